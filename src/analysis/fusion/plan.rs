@@ -70,6 +70,17 @@ impl Plan {
         self.runs.iter().flat_map(|run| run.members.iter().copied())
     }
 
+    /// The traffic that fusing removes from one instance.
+    pub fn bytes_saved(&self) -> f64 {
+        let by_members: f64 = self.runs.iter().map(|run| run.bytes_before - run.bytes_after).sum();
+        // Fused attention also spares the first product from writing the scores, and the last from reading them.
+        let by_products = match (self.runs[0].kind, self.handoffs.first().zip(self.handoffs.last())) {
+            (RunKind::Attention, Some((written, read))) => written.tensor.bytes + read.tensor.bytes,
+            _ => 0.0,
+        };
+        by_members + by_products
+    }
+
     fn add_attention(&mut self, rows: &[&Row]) {
         let last = rows.len() - 1;
         let Some(scores) = output(rows[0]) else { return };

@@ -95,10 +95,11 @@ fn evaluate<'a>(
             kernels += call.events.len();
             modelled += if has_bytes { call.events.len() } else { 0 };
         }
-        for run in &analysis.fusion.plans[instance.plan].runs {
+        let plan = &analysis.fusion.plans[instance.plan];
+        for run in &plan.runs {
             saving += run.measured(analysis, instance) - run.best_time(analysis, instance, device);
-            bytes_saved += run.bytes_before - run.bytes_after;
         }
+        bytes_saved += plan.bytes_saved();
     }
     let is_worthwhile = percent(modelled as f64, kernels as f64) >= MIN_COVERAGE_PERCENT
         && percent(saving, analysis.timeline.total as f64) >= analysis.threshold(MIN_SAVING_PERCENT)

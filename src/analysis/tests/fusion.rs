@@ -34,6 +34,16 @@ fn a_norm_is_costed_at_one_read_and_one_write_and_leaves_the_compute_tier() {
 }
 
 #[test]
+fn fused_attention_saves_every_trip_of_the_scores() {
+    let scores = ("bmm", "bf16[16,2048,64] bf16[16,64,2048]");
+    let softmax = ("_softmax", "bf16[16,2048,2048] =-1 =False");
+    let values = ("bmm", "bf16[16,2048,2048] bf16[16,2048,64]");
+    let finding = in_module("Attention", &[scores, softmax, values]).report().findings.fusion.remove(0);
+    // The first product writes them, the softmax reads and writes them, and the second product reads them.
+    assert_eq!(finding.evidence.bytes_saved, 4.0 * (16 * 2048 * 2048 * 2) as f64);
+}
+
+#[test]
 fn without_frames_the_same_chain_is_found_with_less_confidence() {
     let mut script = Script::h100();
     run(&mut script, &RMS_NORM);

@@ -8,6 +8,7 @@
 
 mod analysis;
 mod charts;
+mod codec;
 mod compare;
 mod cost;
 mod example;

@@ -175,7 +175,7 @@ impl Models<'_> {
                 }
             }
         }
-        index.values_mut().for_each(|forwards| forwards.sort_unstable());
+        index.values_mut().for_each(|forwards| forwards.order());
         index
     }
 }
@@ -197,7 +197,7 @@ fn union_time(events: &[Event], members: &[usize]) -> Nanos {
         return events[*only].duration();
     }
     let mut by_start = members.to_vec();
-    by_start.sort_unstable();
+    by_start.order();
     let mut coverage = Coverage::default();
     by_start.into_iter().map(|event| coverage.add((events[event].start, events[event].end))).sum()
 }

@@ -8,7 +8,7 @@ use super::tally::Matched;
 use super::{Both, Pair, both};
 use crate::analysis::percent;
 use crate::findings::Context;
-use crate::order::Order;
+use crate::order::{Order, inserted};
 use crate::report::build::overview;
 use crate::report::{
     Change, Counterpart, Operation, OperationChange, Report, Segment, SegmentChange, SegmentKind, Timeline,
@@ -33,7 +33,7 @@ pub fn timeline(contexts: Both<&Context>, pacing: &Pacing) -> (Change, Vec<Segme
         Change::new(time_ms.map(|time| time + 0.0), spread::of_difference(deviations))
     };
 
-    let kinds: BTreeMap<&str, SegmentKind> = wholes.iter().flatten().map(|part| (&*part.label, part.kind)).collect();
+    let kinds: BTreeMap<&str, SegmentKind> = inserted(wholes.iter().flatten().map(|part| (&*part.label, part.kind)));
     let part = |(label, kind): (&str, SegmentKind)| SegmentChange {
         kind,
         label: label.to_owned(),

@@ -140,7 +140,7 @@ impl Trace {
         }
         for gpu in &mut self.gpus {
             gpu.events.sort(|event| (event.stream, event.correlation, event.kind, &strings[event.name]));
-            gpu.untimed.sort_unstable();
+            gpu.untimed.order();
             gpu.syncs.order_by_key(|sync| (sync.correlation, sync.stream, sync.event));
             gpu.messages.order_by_key(|span| (span.start, span.end));
             overrun::clip(&mut gpu.events, &mut self.issues);

@@ -8,6 +8,8 @@ use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 use web_sys::{MessageEvent, MessagePort};
 
+use crate::codec::from_json;
+
 #[wasm_bindgen]
 extern "C" {
     /// What a worker, a worker's global scope and a message port have in common.
@@ -60,10 +62,7 @@ impl<T: DeserializeOwned> Message<T> {
     pub fn decode(event: &MessageEvent) -> serde_json::Result<Self> {
         let attachments = event.data().dyn_into::<Array>().unwrap_or_default();
         let text = attachments.shift().as_string().unwrap_or_default();
-        let mut reader = serde_json::Deserializer::from_str(&text);
-        // Shapes in a report nest as deeply as in the trace, which the importer has already limited.
-        reader.disable_recursion_limit();
-        Ok(Self { body: T::deserialize(&mut reader)?, attachments })
+        Ok(Self { body: from_json(&text)?, attachments })
     }
 }
 

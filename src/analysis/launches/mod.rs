@@ -7,8 +7,6 @@ mod nvidia;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-
 pub use join::join;
 use rustc_hash::FxHashMap;
 
@@ -17,6 +15,7 @@ use super::{Analysis, Event};
 use crate::cost::{self, KernelType};
 use crate::hardware::occupancy::{Architecture, Demand, Occupancy};
 use crate::hardware::{Device, Unit};
+use crate::order::Order;
 use crate::report::Counters;
 use crate::trace::{Geometry, Gpu, GpuKind, KernelLog, TextId, Trace};
 
@@ -113,8 +112,9 @@ pub fn of_trace<'a>(
         }
         latest = latest.filter(|(other, _)| other.end > event.end).or(Some((event, index)));
     }
-    let ordered: BTreeMap<_, _> =
+    let mut ordered: Vec<_> =
         indices.into_iter().map(|((name, geometry), index)| ((&trace.strings[name], geometry), index)).collect();
+    ordered.order();
     ordered.into_iter().map(|((name, geometry), index)| sums[index].group(name, geometry)).collect()
 }
 

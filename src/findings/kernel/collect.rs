@@ -2,6 +2,7 @@
 
 use crate::analysis::launches::LaunchGroup;
 use crate::findings::words::short_kernel;
+use crate::order::Order;
 use crate::report::{Counters, MissingCounters};
 use crate::trace::Vendor;
 
@@ -86,7 +87,7 @@ pub fn missing_counters(group: &LaunchGroup, vendor: Vendor) -> Option<MissingCo
 
 fn distinct<'a>(words: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut words: Vec<_> = words.collect();
-    words.sort_unstable();
+    words.order();
     words.dedup();
     words
 }

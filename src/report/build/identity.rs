@@ -12,7 +12,7 @@ use crate::cost::{Category, Work};
 use crate::findings::Context;
 use crate::findings::words::{count, counted, figure};
 use crate::hardware::{Precision, Unit};
-use crate::order::Order;
+use crate::order::{Order, inserted};
 use crate::report::ModelIdentity;
 use crate::trace::{Nanos, TextId, TextMemo};
 
@@ -52,7 +52,7 @@ const SUBSTANTIAL_PERCENT: f64 = 15.0;
 pub fn identify(context: &Context, coverage: &Coverage) -> ModelIdentity {
     let nodes = context.analysis.tree.nodes.iter().filter(|node| node.kind == NodeKind::Frame);
     let names: FxHashSet<TextId> = nodes.map(|node| node.name).collect();
-    let frames: BTreeSet<&str> = names.into_iter().map(|name| &context.trace.strings[name]).collect();
+    let frames: BTreeSet<&str> = inserted(names.into_iter().map(|name| &context.trace.strings[name]));
     let architecture = architecture(context);
     let is_transformer = architecture.as_ref().is_some_and(|name| name.starts_with("Transformer"));
     ModelIdentity {

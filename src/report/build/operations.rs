@@ -4,6 +4,7 @@ use crate::analysis::Row;
 use crate::analysis::percent;
 use crate::analysis::roofline::{Rating, Standing};
 use crate::analysis::serving::Phase;
+use crate::codec::from_json;
 use crate::findings::{Context, words};
 use crate::hardware::{Device, Peak};
 use crate::order::Order;
@@ -20,7 +21,7 @@ pub fn operations(context: &Context) -> Vec<Operation> {
 fn operation(context: &Context, row: &Row, rating: Option<Rating>) -> Operation {
     let strings = &context.trace.strings;
     let shape = context.trace.shapes.get(row.shape);
-    let json = |text: TextId| serde_json::from_str(&strings[text]).unwrap_or_default();
+    let json = |text: TextId| from_json(&strings[text]).unwrap_or_default();
     let (flops, bytes) = (row.cost.as_ref().map(|cost| cost.flops), row.cost.as_ref().and_then(|cost| cost.bytes));
     let per_nanosecond = |work: Option<f64>| Some(work.filter(|_| !row.transfer)? / row.totals.harmonic_mean()?);
     Operation {

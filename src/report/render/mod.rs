@@ -5,7 +5,8 @@ mod markdown;
 pub use markdown::{Section, markdown, section};
 
 use super::Report;
+use crate::codec::indent;
 
 pub fn json(report: &Report) -> String {
-    serde_json::to_string_pretty(report).expect("a report has only string keys") + "\n"
+    indent(&serde_json::to_string(report).expect("a report has only string keys")) + "\n"
 }

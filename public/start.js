@@ -21,16 +21,29 @@ async function download(name) {
   return response;
 }
 
-async function hostedProgram() {
+/** The site holds the module packed, so that it is small whether or not the host compresses it. */
+async function hostedModule() {
   // Streaming compilation would insist on a media type that not every static host sends.
-  const code = download("app_bg.wasm").then((response) => response.arrayBuffer());
+  const bytes = (/** @type {string} */ name) => download(name).then((response) => response.arrayBuffer());
+  const [packed, code, unpacker] = await Promise.all([
+    bytes("app.lzma.bin"),
+    bytes("unpack_bg.wasm"),
+    import("./unpack.js"),
+  ]);
+  await unpacker.default({ module_or_path: code });
+  const module = unpacker.unpack(new Uint8Array(packed));
+  if (!module) throw new Error("app.lzma.bin is damaged");
+  return module;
+}
+
+async function hostedProgram() {
   const text = download("app.js").then(async (response) => {
     const text = await response.text();
     const script = Object.assign(document.createElement("script"), { src: "app.js" });
     await new Promise((onload, onerror) => document.head.append(Object.assign(script, { onload, onerror })));
     return text;
   });
-  return Promise.all([text, code]);
+  return Promise.all([text, hostedModule()]);
 }
 
 /**

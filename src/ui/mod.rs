@@ -5,6 +5,7 @@
 mod browser;
 mod companions;
 mod device;
+mod effect;
 mod explore;
 mod frame;
 mod landing;

@@ -1,6 +1,6 @@
 // The path from a dropped file to a report: the workers, their failures, and what must never leave the machine.
 import assert from "node:assert/strict";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
@@ -82,7 +82,7 @@ test("analysing traces sends no request, and works offline", async (t) => {
   const { page, requests, errors } = await open(t);
   await spareWorkers(page);
   await page.waitForLoadState("networkidle");
-  assert.ok(requests.includes("/app_bg.wasm"));
+  assert.ok(requests.includes("/app.lzma.bin"));
   const before = [...requests];
   const attempted = [];
   page.context().on("request", (request) => /^(blob|data):/.test(request.url()) || attempted.push(request.url()));
@@ -221,9 +221,25 @@ test("running out of memory says how to record less, and the page goes on workin
 
 test("a failed download of the program is reported", async (t) => {
   const { page } = await open(t);
-  await page.route("**/app_bg.wasm", (route) => route.fulfill({ status: 503 }));
+  await page.route("**/app.lzma.bin", (route) => route.fulfill({ status: 503 }));
   await page.reload();
   await assertAlert(page, /could not start.*503/);
+});
+
+test("a download of the program that is cut short is reported", async (t) => {
+  const { page } = await open(t);
+  const body = readFileSync(join(SITE, "app.lzma.bin")).subarray(0, 500_000);
+  await page.route("**/app.lzma.bin", (route) => route.fulfill({ body }));
+  await page.reload();
+  await assertAlert(page, /could not start.*is damaged/);
+});
+
+test("all that the page downloads is under 1 MB, gzipped", async (t) => {
+  const { page, requests } = await open(t);
+  await assertAnalyses(page, small);
+  const size = (path) => gzipSync(readFileSync(join(SITE, path.slice(1) || "index.html"))).length;
+  const bytes = [...new Set(requests)].reduce((sum, path) => sum + size(path), 0);
+  assert.ok(bytes < 1_000_000, `${bytes} bytes`);
 });
 
 test("the site runs from a sub-path", async (t) => {

@@ -9,6 +9,7 @@ use crate::explore::timeline::{Details, Frame, Move, Outline, Spot, Viewport};
 use crate::explore::{Answer, Query};
 use crate::trace::Interval;
 use crate::ui::browser;
+use crate::ui::effect::effect;
 use crate::ui::explore::{Navigator, asked};
 use crate::ui::result::canvas::{self, Extent};
 use crate::ui::workspace::Workspace;
@@ -75,7 +76,7 @@ impl Timeline {
             frame,
             details,
         };
-        Effect::new(move |_| {
+        effect(move || {
             if let Some(spot) = event.get() {
                 untrack(|| timeline.scroll_to(spot.lane));
             }

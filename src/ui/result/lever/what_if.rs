@@ -7,6 +7,7 @@ use crate::charts::palette;
 use crate::lever::Changes;
 use crate::order::Order;
 use crate::report::{Prediction, Segment, SegmentKind, WhatIf};
+use crate::ui::effect::effect;
 use crate::ui::result::shown_report;
 use crate::ui::share::saveable;
 use crate::ui::widgets::{Panel, Tint, percent, prose};
@@ -51,7 +52,7 @@ pub fn WhatIfPanel() -> AnyView {
 /// Keeps one request in flight, so that a fast drag never queues up behind itself.
 fn replayed(changes: RwSignal<Changes>) -> RwSignal<Option<WhatIf>> {
     let (workspace, outcome, busy) = (Workspace::get(), RwSignal::new(None), StoredValue::new(false));
-    Effect::new(move || {
+    effect(move || {
         changes.track();
         if busy.get_value() {
             return;

@@ -11,6 +11,7 @@ use crate::charts::roofline::{Mark, Plot, Sample};
 use crate::explore::focus::{Focus, Key};
 use crate::explore::route::View;
 use crate::report::{MeasuredPoint, OperationChange, Report, Roofline};
+use crate::ui::effect::effect;
 use crate::ui::explore::Navigator;
 use crate::ui::result::findings::reveal;
 use crate::ui::result::folds::Folds;
@@ -38,7 +39,7 @@ pub fn Chart(roofline: Roofline) -> AnyView {
             None => Mark::Dot(palette::category(&report.operations[index].category, theme)),
         }
     };
-    Effect::new(move |_| {
+    effect(move || {
         let (canvas, theme) = (node.get()?, appearance.theme());
         let area = canvas::fresh_area(&canvas, extent.get()?)?;
         plot.read().as_ref()?.draw(&area, theme, &canvas::font_family(&canvas), |index| mark(index, theme)).ok()
@@ -69,7 +70,7 @@ pub fn Chart(roofline: Roofline) -> AnyView {
         Some(())
     };
     // The point of an operation that was selected elsewhere shows its details.
-    Effect::new(move |_| {
+    effect(move || {
         let selected = Some(navigator.focus.get()?);
         active.set(plot.read().as_ref()?.dots.iter().position(|dot| row_of(dot.operation) == selected));
         Some(())

@@ -127,7 +127,8 @@ macro_rules! table {
             }
 
             pub fn iter(&self) -> impl Iterator<Item = $row> {
-                (0..self.len()).map(|row| self.get(row))
+                // Inlined, it reads only the columns that the caller uses.
+                (0..self.len()).map(#[inline(always)] |row| self.get(row))
             }
 
             /// Orders rows by start, the longer first, then by `tie`, so that the file's order never matters.

@@ -61,6 +61,7 @@ fn an_error_says_what_and_where() {
     assert_eq!(refusal::<Strict>(r#"{"sise": 9}"#), "unknown field `sise`, expected `size` at line 1 column 9");
     assert_eq!(refusal::<Strict>("{}"), "missing field `size` at line 1 column 3");
     assert_eq!(refusal::<Strict>(r#"{"size": 9"#), "expected `,`, but the text ends at line 1 column 11");
+    assert_eq!(refusal::<Strict>(r#"{"size": 9,}"#), "trailing comma at line 1 column 12");
     assert!(refusal::<Strict>(r#"{"size": 256}"#).starts_with("invalid value: integer `256`"));
     assert!(refusal::<Shape>(r#""Star""#).starts_with("unknown variant `Star`"));
 }

@@ -96,6 +96,9 @@ impl<'a> Tokens<'a> {
         }
         if !std::mem::take(&mut self.just_opened) {
             self.expect(",")?;
+            if matches!(self.peek(), Some(b']' | b'}')) {
+                return Err(Error::custom("trailing comma"));
+            }
         }
         Ok(true)
     }

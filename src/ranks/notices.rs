@@ -98,7 +98,7 @@ pub fn of_matching(roll: &Roll, summaries: &[&Summary], teams: &[Team]) -> Vec<N
     if !without.is_empty() {
         let share = percentage(percent(without.len() as f64, (sized.len() + without.len()) as f64));
         let message = format!(
-            "{} of the collectives have no message size, so their bandwidth is unknown. A recent PyTorch records it when the CPU is profiled with `record_shapes=True`, except inside GPU graphs and for a serving engine's own all-reduce.",
+            "{} of the collectives have no message size, so their bandwidth is unknown. Sizes are read only from PyTorch traces. A recent release records them when the CPU is profiled with `record_shapes=True`, except inside GPU graphs and for a serving engine's own all-reduce.",
             capitalised(&share),
         );
         notices.push(Notice { code: "no-message-sizes".to_owned(), message, warning: sized.is_empty() });

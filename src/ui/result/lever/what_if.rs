@@ -118,9 +118,12 @@ fn result(outcome: &WhatIf) -> AnyView {
     // Both bars keep one order, so that the eye can follow a category.
     let mut after = outcome.after.clone();
     after.order_by_key(|segment| outcome.before.iter().position(|it| it.label == segment.label).unwrap_or(usize::MAX));
+    let added = after.iter().filter(|segment| outcome.before.iter().all(|it| it.label != segment.label));
+    let entry = |segment: &Segment| view! { <li>{Tint::new(|theme| palette::segment(segment, theme)).label(&segment.label)}</li> };
     view! {
         {bar("Now", &outcome.before, outcome.before_ms, longest)}
         {bar("After", &after, outcome.after_ms, longest)}
+        <ul class="legend" aria-label="Parts of a step">{outcome.before.iter().chain(added).map(entry).collect_view()}</ul>
         <p>{sentence}</p>
     }
     .into_any()

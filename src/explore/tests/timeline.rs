@@ -62,7 +62,7 @@ fn one_match_among_thousands_is_still_drawn() {
     let (marks, frame) =
         Open::new(&script).marks("Stream 7", (0.0, 30_000.0), 300, Some(Focus::Search("needle".into())));
     let lit: Vec<_> = marks.iter().filter(|mark| mark.3 > 0).map(|mark| (mark.1, mark.2)).collect();
-    assert_eq!((lit, frame.matches), (vec![(153, 156)], Some(1)));
+    assert_eq!((lit, frame.matches), (vec![(152, 156)], Some(1)));
 }
 
 #[test]

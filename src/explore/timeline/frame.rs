@@ -1,6 +1,7 @@
 //! What is in view, as no more marks than there are pixels to show them.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -14,7 +15,7 @@ use crate::findings::words;
 use crate::trace::{Nanos, hash_bytes};
 
 /// Narrower events are merged into columns of this many pixels.
-const COLUMN: f64 = 3.0;
+const COLUMN: f64 = 4.0;
 /// A mark of this width has room for a name.
 const NAMED_WIDTH: f64 = 14.0;
 /// With more GPU events in view, their arrows would hide them.
@@ -58,13 +59,13 @@ enum Colour {
 impl Colour {
     const HOST: [u32; 6] = [0x8fa6c4, 0x9db8a6, 0xc0ac8e, 0xb0a0c4, 0x8db6bd, 0xc4a0a4];
 
-    fn of(subject: Subject, source: Source, row: usize, is_merged: bool) -> Self {
+    fn of(subject: Subject, source: Source, row: impl Fn() -> usize, is_merged: bool) -> Self {
         let whole = subject.whole;
         match source {
-            Source::Gaps => Self::Idle(whole.idle.gaps[row].cause.key(), whole.idle.gaps[row].cause.label()),
-            Source::Stream(_) => whole.category_of(&whole.events[row]).map_or(Self::Communication, Self::Category),
+            Source::Gaps => Self::Idle(whole.idle.gaps[row()].cause.key(), whole.idle.gaps[row()].cause.label()),
+            Source::Stream(_) => whole.category_of(&whole.events[row()]).map_or(Self::Communication, Self::Category),
             _ if is_merged => Self::Host(0),
-            _ => Self::Host(hash_bytes(source.name(subject, row).as_bytes()) as usize % Self::HOST.len()),
+            _ => Self::Host(hash_bytes(source.name(subject, row()).as_bytes()) as usize % Self::HOST.len()),
         }
     }
 
@@ -132,7 +133,7 @@ impl Builder<'_> {
         let (mut at, stop) = (lane.reaching(viewport.start as Nanos), lane.before(viewport.end.ceil() as Nanos));
         while at < stop {
             let column_end = lane.starts[at].saturating_add(column - lane.starts[at].rem_euclid(column));
-            let mut after = if is_wide(at) { at + 1 } else { lane.before_from(at, column_end).max(at + 1) };
+            let mut after = if is_wide(at) { at + 1 } else { lane.before(column_end).max(at + 1) };
             // Only the last event that starts in a column can be wider than it.
             after -= usize::from(after > at + 1 && is_wide(after - 1));
             let left = x(lane.starts[at]).clamp(0.0, pixels).floor();
@@ -145,7 +146,8 @@ impl Builder<'_> {
     fn add_mark(&mut self, index: usize, run: Range<usize>, (left, right): (f64, f64), share: f64) {
         let (subject, lane, source) = (self.subject, &self.tracks.lanes[index], self.tracks.source(index));
         let found = self.matches.map(|matches| matches.first_in(index, run.clone()));
-        let row = lane.rows[found.flatten().unwrap_or_else(|| lane.typical(run.clone()))] as usize;
+        // Finding it is slow, and most merged marks have no use for it.
+        let row = LazyCell::new(|| lane.rows[found.flatten().unwrap_or_else(|| lane.typical(run.clone()))] as usize);
         let is_merged = run.len() > 1 || right - left <= COLUMN;
         let shade = match found {
             Some(None) => 0,
@@ -154,7 +156,7 @@ impl Builder<'_> {
         };
         let Frame { layers, names, .. } = &mut self.frame;
         let name = (right - left >= NAMED_WIDTH).then(|| {
-            let name = source.name(subject, row);
+            let name = source.name(subject, *row);
             *self.name_of.entry(name).or_insert_with_key(|name| {
                 names.push(match source {
                     Source::Stream(_) if !name.starts_with("Mem") => words::short_kernel(name),
@@ -164,7 +166,7 @@ impl Builder<'_> {
                 names.len() - 1
             })
         });
-        let colour = Colour::of(subject, source, row, is_merged);
+        let colour = Colour::of(subject, source, || *row, is_merged);
         let layer = *self.layer_of.entry(colour).or_insert_with(|| {
             layers.push((colour.paint(), Vec::new()));
             layers.len() - 1

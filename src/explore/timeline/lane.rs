@@ -6,9 +6,13 @@ use std::ops::Range;
 
 use crate::trace::Nanos;
 
+const SIGNPOST_SPACING: usize = 32;
+
 pub struct Lane {
     pub track: usize,
     pub starts: Vec<Nanos>,
+    /// Some of the starts, evenly spaced. They stay in the cache, which a search of all the starts would keep missing.
+    signposts: Vec<Nanos>,
     /// The time taken by all events before each one, then by all. Any run's total is one subtraction.
     busy: Vec<Nanos>,
     /// Each event's row in the table behind the track.
@@ -26,17 +30,9 @@ impl Lane {
 
     /// How many events start before `time`.
     pub fn before(&self, time: Nanos) -> usize {
-        self.starts.partition_point(|&start| start < time)
-    }
-
-    /// The same, where the answer is `from` or a little more.
-    pub fn before_from(&self, from: usize, time: Nanos) -> usize {
-        let rest = &self.starts[from..];
-        let mut reach = 1;
-        while reach < rest.len() && rest[reach] < time {
-            reach *= 4;
-        }
-        from + rest[..reach.min(rest.len())].partition_point(|&start| start < time)
+        let from = self.signposts.partition_point(|&start| start < time).saturating_sub(1) * SIGNPOST_SPACING;
+        let stretch = &self.starts[from..self.starts.len().min(from + SIGNPOST_SPACING)];
+        from + stretch.partition_point(|&start| start < time)
     }
 
     /// The first event that ends after `time`, or the number of events.
@@ -65,7 +61,7 @@ pub fn deal(track: usize, events: &mut dyn Iterator<Item = (Nanos, Nanos, usize)
         }
         let index = free.pop().map_or(lanes.len(), |lane| lane.0);
         if index == lanes.len() {
-            lanes.push(Lane { track, starts: Vec::new(), busy: vec![0], rows: Vec::new() });
+            lanes.push(Lane { track, starts: Vec::new(), signposts: Vec::new(), busy: vec![0], rows: Vec::new() });
         }
         let (lane, duration) = (&mut lanes[index], (end - start).max(1));
         lane.busy.push(lane.busy[lane.starts.len()] + duration);
@@ -74,9 +70,23 @@ pub fn deal(track: usize, events: &mut dyn Iterator<Item = (Nanos, Nanos, usize)
         taken.push(Reverse((start + duration, index)));
     }
     for lane in &mut lanes {
+        lane.signposts = lane.starts.iter().copied().step_by(SIGNPOST_SPACING).collect();
         lane.starts.shrink_to_fit();
         lane.busy.shrink_to_fit();
         lane.rows.shrink_to_fit();
     }
     lanes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn events_before_a_time_are_counted_across_signposts() {
+        let lanes = deal(0, &mut (0..100).map(|row| (10 * row as Nanos, 10 * row as Nanos + 5, row)));
+        for time in -1..1010 {
+            assert_eq!(lanes[0].before(time) as Nanos, ((time + 9) / 10).min(100), "{time}");
+        }
+    }
 }

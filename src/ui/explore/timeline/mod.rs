@@ -16,7 +16,6 @@ use crate::explore::focus::Focus;
 use crate::explore::timeline::{Move, Outline, Paint};
 use crate::explore::{Answer, Query};
 use crate::findings::words::count;
-use crate::ui::effect::effect;
 use crate::ui::theme::Appearance;
 
 const INSTRUCTIONS: &str = "W and S or Ctrl+wheel zoom; A and D or Shift+drag pan; 0 fits. Drag to analyse a range. \
@@ -34,7 +33,7 @@ pub fn view() -> AnyView {
 fn ready(outline: Outline) -> AnyView {
     let has_python = outline.tracks.iter().any(|track| track.python);
     let (timeline, appearance) = (Timeline::new(outline), Appearance::get());
-    effect(move || paint::paint(timeline, appearance.theme()));
+    paint::keep_painted(timeline, appearance);
     let search = NodeRef::new();
     gestures::listen_for_keys(timeline, search);
     let toggle_python = move |_| timeline.python.update(|shown| *shown = !*shown);

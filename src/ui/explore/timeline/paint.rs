@@ -9,6 +9,8 @@ use super::state::Timeline;
 use crate::charts::palette::Theme;
 use crate::explore::timeline::{Arrow, Details, Frame, Mark, SHADES, Viewport};
 use crate::trace::Interval;
+use crate::ui::effect::effect;
+use crate::ui::theme::Appearance;
 
 /// The advance of the monospaced font, so that labels are cut without measuring them.
 const LETTER: f64 = 6.65;
@@ -26,7 +28,24 @@ struct Painter<'a> {
     style: &'a dyn Fn(&str) -> String,
 }
 
-pub fn paint(timeline: Timeline, theme: Theme) -> Option<()> {
+/// After a move the worker's frame usually comes before the screen is next drawn. Only if it does not is the old one
+/// stretched to stand in for it.
+pub fn keep_painted(timeline: Timeline, appearance: Appearance) {
+    let is_stale = move || timeline.with_frame(|frame| frame.viewport).is_some_and(|of| of != timeline.viewport.get());
+    effect(move || {
+        if !is_stale() {
+            return paint(timeline, appearance.theme());
+        }
+        request_animation_frame(move || {
+            if timeline.viewport.try_get_untracked().is_some() {
+                untrack(|| is_stale().then(|| paint(timeline, appearance.theme())));
+            }
+        });
+        None
+    });
+}
+
+fn paint(timeline: Timeline, theme: Theme) -> Option<()> {
     let (canvas, size) = (timeline.canvas.get()?, timeline.extent.get()?.size);
     let density = window().device_pixel_ratio().max(1.0);
     let pixels = ((size.0 * density).round() as u32, (size.1 * density).round() as u32);

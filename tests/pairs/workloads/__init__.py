@@ -1,0 +1,1 @@
+"""The programs that are recorded. Each `build` returns a function that runs one step."""

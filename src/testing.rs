@@ -174,8 +174,13 @@ impl Script {
     }
 
     pub fn synchronise(&mut self) {
+        self.wait_with("cudaDeviceSynchronize");
+    }
+
+    /// A runtime call that returns when the GPU has finished.
+    pub fn wait_with(&mut self, call: &str) {
         let busy_until = self.gpu_end().max(self.now);
-        self.call("cudaDeviceSynchronize", busy_until + 1.0 - self.now);
+        self.call(call, busy_until + 1.0 - self.now);
     }
 
     pub fn json(&self) -> String {

@@ -12,12 +12,14 @@ pub mod graph_capture;
 pub mod intervals;
 pub mod launches;
 pub mod origin;
+pub mod passes;
 mod range;
 pub mod ranks;
 pub mod replay;
 pub mod roofline;
 mod rows;
 pub mod serving;
+pub mod stack;
 pub mod steady;
 pub mod steps;
 #[cfg(test)]
@@ -43,6 +45,8 @@ pub struct Analysis {
     pub events: Vec<Event>,
     pub tree: tree::Tree,
     pub origins: origin::Origins,
+    pub stack: stack::Stack,
+    pub passes: passes::Passes,
     pub capture_matches: graph_capture::CaptureMatches,
     /// The op calls, thread by thread in launch order. Each event that is not communication belongs to exactly one.
     pub calls: Vec<OpCall>,
@@ -113,6 +117,8 @@ impl Analysis {
         let mut analysis = Self {
             window,
             chosen: whole.map(|whole| ChosenPart::of(whole, span)),
+            stack: whole.map_or_else(|| stack::Stack::of(trace), |whole| whole.stack),
+            passes: passes::Passes::find(trace, gpu, &events, &origins),
             events,
             tree,
             origins,
@@ -169,6 +175,15 @@ impl Analysis {
 
     pub fn one_off_gap(&self) -> Option<&gaps::Gap> {
         self.idle.one_off.map(|gap| &self.idle.gaps[gap])
+    }
+
+    /// Whether two events were launched from the same call of one outermost module.
+    pub fn share_a_model(&self, a: &Event, b: &Event) -> bool {
+        let model = |event: &Event| {
+            let outer = |&module: &usize| self.origins.module(self.tree.nodes[module].parent?);
+            std::iter::successors(self.origins.module(event.node?), outer).last()
+        };
+        model(a).is_some() && model(a) == model(b)
     }
 
     /// The category of the op that owns an event, or `None` for communication.

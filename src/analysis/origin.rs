@@ -83,6 +83,10 @@ impl Origins {
         !self.backward_root.is_empty()
     }
 
+    pub fn is_backward(&self, node: usize) -> bool {
+        self.backward_root.to(node).is_some()
+    }
+
     /// The innermost module around a node.
     pub fn module(&self, node: usize) -> Option<usize> {
         self.module.to(node)
@@ -187,7 +191,7 @@ pub fn is_source(frame: &str) -> bool {
         && !WRAPPER_FILES.iter().any(|file| path.contains(file))
 }
 
-fn is_pytorch(frame: &str) -> bool {
+pub fn is_pytorch(frame: &str) -> bool {
     let path = frame.replace('\\', "/");
     path.contains("torchinductor")
         || path.contains("inductor_cache")

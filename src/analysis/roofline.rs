@@ -47,7 +47,7 @@ pub fn rate(trace: &Trace, row: &OpSignature, device: &Device) -> Option<Rooflin
     let cost = row.cost.as_ref()?;
     let bytes = cost.bytes?;
     let time = row.totals.harmonic_mean()?;
-    let peak = peak(cost, &trace.strings[row.longest_kernel], time, device);
+    let peak = peak(cost, math_kernel(trace, row), time, device);
     let compute = match peak {
         Some(peak) => cost.flops / (peak.tflops * 1e3),
         // Without its peak a GEMM could be far from the memory roof and still be at its limit.
@@ -68,6 +68,16 @@ pub fn rate(trace: &Trace, row: &OpSignature, device: &Device) -> Option<Rooflin
         _ => RoofPosition::Anomaly,
     };
     Some(RooflinePoint { efficiency, bound, peak, ideal, position })
+}
+
+/// The kernel that does a row's arithmetic. Its longest kernel may only change the layout for that one.
+fn math_kernel<'t>(trace: &'t Trace, row: &OpSignature) -> &'t str {
+    let longest = &trace.strings[row.longest_kernel];
+    if row.kernels.len() < 2 || !matches!(row.work(), Some(Work::Convolution { .. })) {
+        return longest;
+    }
+    let mut names = [longest].into_iter().chain(row.kernels.iter().map(|&name| &trace.strings[name]));
+    names.find(|name| cost::kernel_type(name).is_matrix()).unwrap_or(longest)
 }
 
 /// The most that the last-level cache can multiply the memory bandwidth by, for a call that moves this many bytes.

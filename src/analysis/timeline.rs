@@ -84,6 +84,17 @@ impl Timeline {
         Self { total: total.max(busy), idle: (total - busy).max(0), ..self }
     }
 
+    /// Shortens the total by `time`, which comes out of the exposed communication, then the idle time, then the copies.
+    pub fn without_stalls(mut self, mut time: Nanos) -> Self {
+        for stall in [&mut self.exposed_communication, &mut self.idle, &mut self.exposed_copies] {
+            let taken = time.min(*stall).max(0);
+            *stall -= taken;
+            self.total -= taken;
+            time -= taken;
+        }
+        self
+    }
+
     /// The split in milliseconds, as a report gives it.
     pub fn in_millis(&self) -> report::Timeline {
         self.in_unit(millis)

@@ -30,6 +30,8 @@ pub struct Arguments {
 enum Format {
     Markdown,
     Json,
+    /// At most 300 words, for a pull request or a chat
+    Brief,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
@@ -41,6 +43,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let text = match arguments.format {
         Format::Markdown => render::markdown(&report),
         Format::Json => render::json(&report),
+        Format::Brief => render::brief(&report),
     };
     output::write(arguments.output.as_deref(), text.as_bytes())?;
     arguments.comparison.check_regression(&report)

@@ -2,6 +2,7 @@
 //!
 //! Trace 1 is the one to improve, and Trace 2 the target.
 
+mod batch;
 mod call_group;
 mod call_tree;
 mod changes;
@@ -72,19 +73,19 @@ pub fn report(contexts: Both<&Context>, mut report: Report, second: &Report) -> 
     let (total, breakdown) = changes::timeline(contexts, &step_pairing);
     let pair = TracePair { contexts, step_pairing, totals, total, same_device: report.platform() == second.platform() };
 
-    report.prediction_check = report.next_lever.is_some().then(|| check(&SavedPrediction::of(&report), second));
     let related = pair.totals.is_related() && pair.step_pairing.mismatch.is_none();
     let fused = if related { fusion::opportunities(&pair) } else { Vec::new() };
     report.findings.fusion = fused.iter().map(|fused| fusion::finding(&pair, fused)).collect();
     report.findings.compute = if related { gaps::findings(&pair, &fused) } else { Vec::new() };
     link_findings(&mut report, &fused);
     report.top_operations = compute::top_operations(contexts[0], &report.findings.compute);
-    report.top_bottleneck = compute::top_bottleneck(contexts[0], &report.top_operations);
+    // The largest category of each trace, so that swapping the two changes neither.
+    report.top_bottleneck = compute::top_bottleneck(contexts[0], &[]);
 
     let reports = [&report, second];
     let comparison = Comparison {
         timeline_ms: contexts[1].analysis.timeline.in_millis(),
-        top_bottleneck: second.top_bottleneck.clone(),
+        top_bottleneck: compute::top_bottleneck(contexts[1], &[]),
         traces: both(|side| ComparedTrace {
             file: reports[side].scope.files.first().cloned().unwrap_or_default(),
             platform: reports[side].platform().to_owned(),
@@ -127,10 +128,13 @@ fn extents(contexts: Both<&Context>) -> String {
     text
 }
 
-/// Points the operations at the comparative findings, and unlinks the predictions from the findings that those replace.
+/// Points the operations at the comparative findings, and unlinks the fixes from the findings that those replace.
 fn link_findings(report: &mut Report, fused: &[&FusedSequence]) {
     for prediction in &mut report.predictions {
         prediction.finding.take_if(|finding| finding.tier != Tier::System);
+    }
+    for fix in &mut report.fixes {
+        fix.findings.retain(|finding| finding.tier == Tier::System);
     }
     for operation in &mut report.operations {
         operation.finding = None;

@@ -3,32 +3,40 @@
 use rustc_hash::FxHashSet;
 
 use super::saved_prediction::SavedPrediction;
-use super::spread;
 use super::step_likeness::Mismatch;
-use crate::report::{Change, PredictionCheck, PredictionOutcome, Report};
-use crate::text::{duration_ms, percentage};
+use super::{batch, spread};
+use crate::report::{Change, Fix, FixStatus, PredictionCheck, PredictionOutcome, Report};
+use crate::text::{duration_ms, factor, percentage};
 
-/// A prediction holds if this much of the time that it promised to save is saved.
+/// A prediction that has no range holds if this much of the time that it promised to save is saved.
 const SUPPORTING_SHARE: f64 = 2.0 / 3.0;
 /// The spread that is assumed when neither trace has two steady steps.
 const ASSUMED_SPREAD_PERCENT: f64 = 2.0;
+const LARGER_BATCH: &str = "larger-batch";
 
 pub fn check(earlier: &SavedPrediction, later_report: &Report) -> PredictionCheck {
     let later = SavedPrediction::of(later_report);
-    let steps = [&earlier.steps, &later.steps];
-    let deviations = steps.map(|steps| Some(steps.spread_percent? * steps.step_ms? / 100.0));
-    let step = Change::new(steps.map(|steps| steps.step_ms.unwrap_or(0.0)), spread::of_difference(deviations));
-    let predicted_speedup = earlier.next_lever.as_ref().map(|lever| lever.predicted_speedup);
-    let out_of_scope = other_scope(earlier, &later)
+    let work_ratio = batch::work_ratio(earlier, &later);
+    let work = work_ratio.unwrap_or(1.0);
+    // The later step is scaled to the earlier one's amount of work.
+    let times = [earlier.steps.step_ms, later.steps.step_ms.map(|time| time / work)];
+    let spreads = [earlier.steps.spread_percent, later.steps.spread_percent];
+    let deviations = [0, 1].map(|side| Some(spreads[side]? * times[side]? / 100.0));
+    let step = Change::new(times.map(|time| time.unwrap_or(0.0)), spread::of_difference(deviations));
+
+    let made = made_fix(earlier, &later, work);
+    let promise = Promise::of(earlier, &later, made);
+    let out_of_scope = other_scope(earlier, &later, work_ratio.is_some(), made.is_some())
         .map(|why| format!("{why}, so the two times say nothing about a change."))
         .or_else(|| unlike_steps(earlier, &later));
-    let (outcome, reason) = match (out_of_scope, predicted_speedup) {
+    let changes = changes(earlier, &later, work);
+    let (outcome, reason) = match (out_of_scope, &promise) {
         (Some(reason), _) => (Some(PredictionOutcome::OutOfScope), reason),
-        (None, Some(predicted)) => {
-            let Verdict { outcome, reason } = judge(&step, predicted);
-            (Some(outcome), reason)
+        (None, Some(promise)) => {
+            let Verdict { outcome, reason } = judge(&step, promise.speedup, promise.low);
+            (Some(outcome), changes + &reason)
         }
-        (None, None) => (None, format!("The earlier report names no lever. {}", measured(&step))),
+        (None, None) => (None, format!("The earlier report names no lever. {changes}{}", measured(&step))),
     };
     let is_measured = outcome != Some(PredictionOutcome::OutOfScope) && step.time_ms[1] > 0.0;
     let step = Change { difference_percent: step.difference_percent.filter(|_| is_measured), ..step };
@@ -38,13 +46,67 @@ pub fn check(earlier: &SavedPrediction, later_report: &Report) -> PredictionChec
         later_file: later.file(),
         outcome,
         reason,
-        lever: earlier.next_lever.as_ref().map(|lever| lever.lever.clone()),
-        predicted_speedup,
+        predicted_speedup: promise.as_ref().map(|promise| promise.speedup),
+        lever: promise.map(|promise| promise.change),
         measured_speedup: is_measured.then(|| step.time_ms[0] / step.time_ms[1]),
         step,
         new_bound: next.map(|lever| lever.bound.clone()),
         new_lever: next.map(|lever| lever.lever.clone()),
     }
+}
+
+/// The best of the earlier report's priced fixes that the later trace shows to have been made.
+fn made_fix<'a>(earlier: &'a SavedPrediction, later: &SavedPrediction, work_ratio: f64) -> Option<&'a Fix> {
+    let is_made = |fix: &Fix| match fix.id.as_str() {
+        LARGER_BATCH => work_ratio > 1.0,
+        id => later.fixes.iter().any(|now| now.id == id && now.status == FixStatus::InUse),
+    };
+    earlier.fixes.iter().filter(|fix| fix.speedup.is_some()).find(|fix| is_made(fix))
+}
+
+/// The prediction that is checked: that of the fix that was made, or else the lever's.
+struct Promise {
+    change: String,
+    speedup: f64,
+    low: Option<f64>,
+}
+
+impl Promise {
+    fn of(earlier: &SavedPrediction, later: &SavedPrediction, made: Option<&Fix>) -> Option<Self> {
+        let lever = earlier.next_lever.as_ref();
+        let lever_fix = lever.and_then(|lever| earlier.fixes.iter().find(|fix| lever.fix.as_ref() == Some(&fix.id)));
+        // Not every change can be seen in a trace, so the lever is taken to be made unless it is still proposed.
+        let is_open = |fix: &Fix| later.fixes.iter().any(|now| now.id == fix.id && now.status == FixStatus::Proposed);
+        match made.filter(|&fix| Some(fix) != lever_fix && (lever.is_none() || lever_fix.is_some_and(is_open))) {
+            Some(fix) => Some(Self {
+                change: format!("{}. The later trace shows this change, which was not the lever.", fix.title),
+                speedup: fix.speedup?,
+                low: fix.low,
+            }),
+            None => lever.map(|lever| Self {
+                change: lever.lever.clone(),
+                speedup: lever.predicted_speedup,
+                low: lever_fix.and_then(|fix| fix.low),
+            }),
+        }
+    }
+}
+
+/// Sentences on a change of precision or batch. Each ends with a space.
+fn changes(earlier: &SavedPrediction, later: &SavedPrediction, work_ratio: f64) -> String {
+    let mut text = String::new();
+    if let Some((before, after)) = changed_precision(earlier, later) {
+        text += &format!("The precision changed from {before} to {after}. ");
+    }
+    if work_ratio != 1.0 {
+        text +=
+            &format!("A step now holds {} the work, so its time is given for the earlier amount. ", factor(work_ratio));
+    }
+    text
+}
+
+fn changed_precision<'a>(earlier: &'a SavedPrediction, later: &'a SavedPrediction) -> Option<(&'a str, &'a str)> {
+    earlier.precision().zip(later.precision()).filter(|(before, after)| before != after)
 }
 
 /// A sentence with the step time before and after, and its spread.
@@ -65,11 +127,12 @@ struct Verdict {
     reason: String,
 }
 
-/// Sets the change in step time against the predicted one, allowing for the spread.
-fn judge(step: &Change, predicted_speedup: f64) -> Verdict {
+/// Sets the change in step time against the predicted one, allowing for the spread. `low` is the end of its range.
+fn judge(step: &Change, predicted_speedup: f64, low: Option<f64>) -> Verdict {
     let spread = step.spread_ms.unwrap_or(step.time_ms[0] * ASSUMED_SPREAD_PERCENT / 100.0);
-    let (saved, promised) = (-step.difference_ms, step.time_ms[0] * (1.0 - 1.0 / predicted_speedup.max(1.0)));
-    let is_in_reach = saved + spread >= SUPPORTING_SHARE * promised;
+    let saving = |speedup: f64| step.time_ms[0] * (1.0 - 1.0 / speedup.max(1.0));
+    let (saved, promised) = (-step.difference_ms, saving(predicted_speedup));
+    let is_in_reach = saved + spread >= low.map_or(SUPPORTING_SHARE * promised, saving);
     let is_noise = saved.abs() <= spread;
     let verdict = |outcome, why: &str| Verdict { outcome, reason: format!("{} {why}", measured(step)) };
     if is_noise && is_in_reach {
@@ -91,40 +154,30 @@ fn unlike_steps(earlier: &SavedPrediction, later: &SavedPrediction) -> Option<St
     Some(format!("{why}, so the gain cannot be told. Mark the same steps in both programs."))
 }
 
-/// Why the prediction was not about this run, as a clause.
-fn other_scope(earlier: &SavedPrediction, later: &SavedPrediction) -> Option<String> {
-    let lever = earlier.next_lever.as_ref().map(|lever| lever.lever.to_lowercase()).unwrap_or_default();
+/// Why the prediction was not about this run, as a clause. A new precision or a fix may replace every kernel.
+fn other_scope(
+    earlier: &SavedPrediction,
+    later: &SavedPrediction,
+    keeps_shapes: bool,
+    has_fix: bool,
+) -> Option<String> {
+    let has_shapes = earlier.has_shapes() && later.has_shapes();
+    let lever = earlier.next_lever.as_ref().and_then(|lever| lever.fix.as_deref());
     if earlier.steps.step_ms.is_none_or(|time| time <= 0.0) {
         Some("The earlier report has no timeline".to_owned())
     } else if let (Some(before), Some(after)) = (&earlier.device.reported_name, &later.device.reported_name)
         && before != after
     {
         Some(format!("The device was {before} and is now {after}"))
-    } else if let (Some(before), Some(after)) = (earlier.precision(), later.precision())
-        && before != after
-        && !lever.contains(&after.to_lowercase())
-    {
-        Some(format!("The precision was {before} and is now {after}"))
-    } else if earlier.has_shapes() && later.has_shapes() {
-        (!keeps_shapes(earlier, later)).then(|| "Most of the work has other input shapes".to_owned())
+    } else if !(keeps_shapes || has_fix && keeps_kernels(earlier, later)) {
+        Some("Most of the work has other input shapes".to_owned())
+    } else if has_shapes || has_fix || changed_precision(earlier, later).is_some() {
+        None
+    } else if lever == Some(LARGER_BATCH) && later.serving.is_empty() {
+        Some("The lever was a larger batch, and without shapes the traces do not show the batch".to_owned())
     } else {
         (!keeps_kernels(earlier, later)).then(|| "The two traces have almost no kernel in common".to_owned())
     }
-}
-
-/// Whether most of the time keeps its input shapes. Only ops that both traces have count, since a change may replace
-/// some.
-fn keeps_shapes(earlier: &SavedPrediction, later: &SavedPrediction) -> bool {
-    let names: FxHashSet<&str> = later.shaped().map(|op| op.name.as_str()).collect();
-    let signatures: FxHashSet<_> = later.shaped().map(|op| (&op.name, op.input_dims.to_string())).collect();
-    let (mut shared, mut kept) = (0.0, 0.0);
-    for op in earlier.shaped().filter(|op| names.contains(op.name.as_str())) {
-        shared += op.kernel_time_ms;
-        if signatures.contains(&(&op.name, op.input_dims.to_string())) {
-            kept += op.kernel_time_ms;
-        }
-    }
-    2.0 * kept > shared
 }
 
 /// Whether at least a tenth of the earlier kernel time is in kernels that the later trace also runs.
@@ -145,7 +198,7 @@ mod tests {
     #[test]
     fn a_promise_of_30_ms_in_90_is_judged_by_what_was_saved() {
         use PredictionOutcome::*;
-        let outcome = |after: f64, spread: f64| judge(&Change::new([90.0, after], Some(spread)), 1.5).outcome;
+        let outcome = |after: f64, spread: f64| judge(&Change::new([90.0, after], Some(spread)), 1.5, None).outcome;
         let outcomes = [50.0, 70.0, 72.0, 89.5, 100.0].map(|after| outcome(after, 1.0));
         assert_eq!(outcomes, [Supported, Supported, NotSupported, NotSupported, NotSupported]);
         assert_eq!([outcome(80.0, 15.0), outcome(92.0, 25.0)], [WithinNoise; 2]);
@@ -180,13 +233,41 @@ mod tests {
     }
 
     #[test]
-    fn another_device_shape_or_precision_is_out_of_scope() {
+    fn a_change_of_precision_or_batch_is_judged() {
+        let before = SavedPrediction::of(&run(H100, "f32[1024,2048] f32[2048,2048]", 0.0));
+        let narrower = check(&before, &run(H100, "bf16[1024,2048] bf16[2048,2048]", 0.0));
+        assert!(narrower.reason.starts_with("The precision changed from FP32 to BF16."), "{narrower:?}");
+        assert_eq!(narrower.measured_speedup, Some(1.0));
+        let doubled = check(&before, &run(H100, "f32[2048,2048] f32[2048,2048]", 0.0));
+        assert!(doubled.reason.contains("holds 2.00× the work"), "{doubled:?}");
+        assert_eq!(doubled.measured_speedup, Some(2.0));
+    }
+
+    #[test]
+    fn the_fix_that_was_made_is_checked_if_it_was_not_the_lever() {
+        let running = |kernel: &'static str, micros: f64| {
+            let mut script = Script::h100();
+            script.repeat(6, |script| script.op("aten::mm", "", kernel, micros));
+            script.report()
+        };
+        let before = running("ampere_sgemm_128x64_tn", 4_000.0);
+        let checked = check(&SavedPrediction::of(&before), &running("sm90_xmma_gemm_f32f32_tf32f32_f32", 1_000.0));
+        assert_eq!(before.fixes[0].id, "mixed-precision");
+        assert_eq!(checked.predicted_speedup, before.fix("tf32").unwrap().speedup);
+        assert_eq!(checked.outcome, Some(PredictionOutcome::Supported), "{checked:?}");
+    }
+
+    #[test]
+    fn the_low_end_of_a_range_decides_where_there_is_one() {
+        let outcome = |after: f64| judge(&Change::new([90.0, after], Some(0.1)), 3.0, Some(1.5)).outcome;
+        assert_eq!([outcome(59.0), outcome(62.0)], [PredictionOutcome::Supported, PredictionOutcome::NotSupported]);
+    }
+
+    #[test]
+    fn another_device_or_model_is_out_of_scope() {
         let before = SavedPrediction::of(&run(H100, SMALL, 80.0));
-        let others = [
-            ("NVIDIA B200", SMALL, "The device was"),
-            (H100, "bf16[1024,2048] bf16[2048,2048]", "other input shapes"),
-            (H100, "f32[2048,2048] f32[2048,2048]", "The precision was"),
-        ];
+        let others =
+            [("NVIDIA B200", SMALL, "The device was"), (H100, "bf16[1024,768] bf16[768,2048]", "other input shapes")];
         for (device, args, why) in others {
             let checked = check(&before, &run(device, args, 0.0));
             assert_eq!((checked.outcome, checked.measured_speedup), (Some(PredictionOutcome::OutOfScope), None));

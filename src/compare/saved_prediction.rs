@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::step_likeness::{Tally, Workload};
-use crate::report::{Report, SCHEMA_VERSION, StepBasis, StepSource};
+use crate::report::{Fix, Report, SCHEMA_VERSION, ServingPhase, StepBasis, StepSource};
 
 /// How much of a file [`is_export`] needs.
 pub const EXPORT_HEAD_BYTES: u64 = 256;
@@ -27,6 +27,10 @@ pub struct SavedPrediction {
     model: Model,
     pub steps: Steps,
     pub next_lever: Option<Lever>,
+    #[serde(default)]
+    pub fixes: Vec<Fix>,
+    #[serde(default)]
+    pub serving: Vec<ServingPhase>,
     operations: Vec<Operation>,
     pub kernels: Vec<Kernel>,
 }
@@ -59,6 +63,8 @@ pub struct Steps {
 
 #[derive(Deserialize)]
 pub struct Lever {
+    #[serde(default)]
+    pub fix: Option<String>,
     pub lever: String,
     pub predicted_speedup: f64,
 }
@@ -103,8 +109,13 @@ impl SavedPrediction {
                 basis: report.steps.basis,
                 list: Vec::new(),
             },
-            next_lever: lever
-                .map(|next| Lever { lever: next.lever.clone(), predicted_speedup: next.predicted_speedup }),
+            next_lever: lever.map(|next| Lever {
+                fix: next.fix.clone(),
+                lever: next.lever.clone(),
+                predicted_speedup: next.predicted_speedup,
+            }),
+            fixes: report.fixes.clone(),
+            serving: report.serving.clone(),
             operations: operations.collect(),
             kernels: kernels.collect(),
         }

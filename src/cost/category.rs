@@ -183,7 +183,7 @@ fn by_kernel(kernel: &str) -> Category {
 const SERVING_ATTENTION: &str =
     "paged unified_attention reduce_segments batchprefill batchdecode mergestates ^mla_ ^pa_ _kernel_stage";
 /// Words in the names of the kernels of a backward pass.
-const BACKWARD: &str =
+pub(super) const BACKWARD: &str =
     "bwd backward bprop dgrad wgrad _wrw bn_bw grad_input gradinput gradgammabeta internalgradients cutlassb";
 
 #[cfg(test)]

@@ -89,7 +89,7 @@ const RULES: Rules = &[
     (
         KernelType::Gemm,
         "cijk_ nvjet wvsplitk splitkreduce cublas xmma_gemm cutlass+gemm _gemm_ gemm_kernel kernel_gemm gemv marlin \
-         machete llgemm",
+         machete llgemm mul_mat_",
     ),
     (KernelType::Rotary, "rotary ^rope"),
     (KernelType::Quantisation, "_quant quantize ^quant_"),

@@ -1,5 +1,7 @@
 //! A rule's judgement of its own advice: how likely it is to work, what it costs, and how to find out.
 
+use crate::report::Confidence;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Feasibility {
     pub chance: Chance,
@@ -20,6 +22,16 @@ pub enum Chance {
     Unlikely,
 }
 
+impl Chance {
+    pub fn confidence(self) -> Confidence {
+        match self {
+            Self::Likely => Confidence::High,
+            Self::Even => Confidence::Medium,
+            Self::Unlikely => Confidence::Low,
+        }
+    }
+}
+
 /// How long the change takes to make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
@@ -29,6 +41,16 @@ pub enum Effort {
     Days,
     /// A new kernel.
     Weeks,
+}
+
+impl Effort {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hours => "hours",
+            Self::Days => "days",
+            Self::Weeks => "weeks",
+        }
+    }
 }
 
 /// What an experiment script runs, and what it compares that with.
@@ -56,6 +78,6 @@ pub enum ExperimentKind {
     Transfer,
     /// A collective before compute, beside the two overlapped.
     Overlap,
-    /// A new trace of every rank, since no script can tell.
-    OtherRanks,
+    /// A new trace after the change, since no script can stand in for it.
+    NewTrace,
 }

@@ -15,7 +15,7 @@ use crate::analysis::Analysis;
 use crate::analysis::roofline::{self, RooflinePoint};
 use crate::hardware::Device;
 use crate::report::{DeviceKind, RankRow, Ranks};
-use crate::trace::{Gpu, Trace};
+use crate::trace::{Gpu, Trace, Vendor};
 
 /// Everything that a rule may look at: one GPU's trace and analysis, its device, and the other ranks.
 pub struct Context<'a> {
@@ -43,9 +43,18 @@ impl<'a> Context<'a> {
         Self { ranks, own_rank, ..self }
     }
 
-    pub fn device_kind(&self) -> DeviceKind {
+    /// The device's vendor, from the trace or else from the device.
+    pub fn vendor(&self) -> Option<Vendor> {
         let recorded = self.trace.device_record(self.gpu).and_then(|record| record.vendor);
-        DeviceKind::of(recorded.or(self.device.and_then(|device| device.vendor)))
+        recorded.or(self.device.and_then(|device| device.vendor))
+    }
+
+    pub fn is_amd(&self) -> bool {
+        self.vendor() == Some(Vendor::Amd)
+    }
+
+    pub fn device_kind(&self) -> DeviceKind {
+        DeviceKind::of(self.vendor())
     }
 
     /// Rewords sentences that were written for a GPU with [`Self::device_kind`]. Names in backticks stay as they are.
@@ -55,6 +64,12 @@ impl<'a> Context<'a> {
             *prose = prose.replace("GPU", self.device_kind().noun());
         }
         *sentences = pieces.join("`");
+    }
+
+    /// Whether the trace has Python stacks or shapes, which cost host time to record.
+    pub fn has_stacks_or_shapes(&self) -> bool {
+        self.trace.threads_of(self.gpu).any(|(_, thread)| thread.frames.len() > 0)
+            || self.analysis.rows.iter().any(|row| row.has_shapes())
     }
 
     /// The number of SMs or CUs, from the trace or else from the device.

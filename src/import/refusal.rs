@@ -37,7 +37,7 @@ pub enum Refusal {
     )]
     NoValidTimes(u64),
     #[error(
-        "it is a GPU graph capture, which has shapes but no timings. Open it together with the trace that replays the graph."
+        "it is a CUDA or HIP graph capture, which has shapes but no timings. Open it together with the trace that replays the graph."
     )]
     OnlyCapture,
     #[error(

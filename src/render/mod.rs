@@ -10,7 +10,7 @@ pub mod redact;
 pub mod sections;
 
 pub use abridge::abridged;
-pub use markdown::{chapter, markdown};
+pub use markdown::{brief, chapter, markdown};
 
 use crate::report::Report;
 

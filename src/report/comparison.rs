@@ -144,7 +144,7 @@ pub enum PredictionOutcome {
     OutOfScope,
 }
 
-/// An earlier report's lever, held against a trace taken after the change.
+/// An earlier report's lever, compared with a trace taken after the change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PredictionCheck {
     pub earlier_file: String,

@@ -38,6 +38,8 @@ pub struct FindingRef {
 }
 
 impl Tier {
+    pub const ALL: [Self; 3] = [Self::System, Self::Fusion, Self::Compute];
+
     pub const fn name(self) -> &'static str {
         match self {
             Self::Compute => "compute",

@@ -51,6 +51,9 @@ pub enum LeverKind {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NextLever {
+    /// The id of its fix.
+    #[serde(default)]
+    pub fix: Option<String>,
     pub kind: LeverKind,
     pub scope: String,
     pub bound: String,
@@ -65,9 +68,12 @@ pub struct NextLever {
 /// What one change should gain. Speed-ups are of a whole steady step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prediction {
+    /// The id of the fix whose figures these are.
+    #[serde(default)]
+    pub fix: Option<String>,
     pub title: String,
     pub finding: Option<FindingRef>,
-    /// The expected speed-up. `None` when no rate has been seen that would give a gain.
+    /// The expected speed-up. `None` for a finding that no priced fix removes.
     pub speedup: Option<f64>,
     pub best_case_speedup: f64,
     pub label: Label,
@@ -119,6 +125,8 @@ pub struct WhatIf {
     pub before_ms: f64,
     pub after_ms: f64,
     pub speedup: f64,
+    /// Whether the speed-up is of throughput, because the step then holds more work.
+    pub is_throughput: bool,
     /// What the changes would save if their separate savings added up.
     pub separate_savings_ms: f64,
     /// What limits the step afterwards, as a noun phrase.

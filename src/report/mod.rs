@@ -5,8 +5,10 @@
 
 mod bottleneck;
 mod checks;
+mod collectives;
 mod comparison;
 mod finding;
+mod fix;
 mod idle;
 mod kernel_path;
 mod kernels;
@@ -21,8 +23,10 @@ mod timeline;
 
 pub use bottleneck::*;
 pub use checks::*;
+pub use collectives::*;
 pub use comparison::*;
 pub use finding::*;
+pub use fix::*;
 pub use idle::*;
 pub use kernel_path::*;
 pub use kernels::*;
@@ -65,7 +69,16 @@ pub struct Report {
     pub serving: Vec<ServingPhase>,
     pub steps: Steps,
     pub next_lever: Option<NextLever>,
-    /// The gain of each change that a finding proposes, best first.
+    /// Every change that was considered: proposed ones first, and best first.
+    #[serde(default)]
+    pub fixes: Vec<Fix>,
+    /// The fixes to make after the lever, in order.
+    #[serde(default)]
+    pub follow_ups: Vec<FollowUp>,
+    /// The id of a fix that cannot be judged, where recording again is worth more than any lever.
+    #[serde(default)]
+    pub open_question: Option<String>,
+    /// One entry for each priced fix, best first, and then one for each other finding that has an experiment.
     pub predictions: Vec<Prediction>,
     /// The total replayed with nothing changed, against the measured one. `None` without launches.
     pub replay_error_percent: Option<f64>,
@@ -76,12 +89,15 @@ pub struct Report {
     /// The comparison with a second trace. The compute and fusion findings are then gaps to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Comparison>,
-    /// An earlier report's or trace's prediction, held against this trace.
+    /// An earlier report's or trace's prediction, compared with this trace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prediction_check: Option<PredictionCheck>,
     /// The figures across ranks, if there are several. They cover the whole recording, whichever step is analysed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ranks: Option<Ranks>,
+    /// This rank's collectives in a steady step, longest total time first.
+    #[serde(default)]
+    pub collectives: Vec<StepCollective>,
     pub failed_analyses: Vec<FailedAnalysis>,
     pub high_variance: Vec<HighVariance>,
     pub checks: Vec<Check>,

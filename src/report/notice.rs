@@ -44,6 +44,7 @@ pub enum NoticeCode {
     NoKernelTimes,
     NoMessageSizes,
     NoShapes,
+    NotEvidence,
     OnlyCapture,
     OverlappingStreams,
     PartialFile,

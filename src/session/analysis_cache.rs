@@ -3,7 +3,7 @@
 use super::{Options, TimeRange};
 use crate::analysis::Analysis;
 use crate::analysis::replay::ReplayProgram;
-use crate::fixes::lever::Proposal;
+use crate::fixes::Kept;
 use crate::trace::{Interval, MILLISECOND, Nanos, Trace};
 
 pub struct AnalysisCache {
@@ -12,8 +12,8 @@ pub struct AnalysisCache {
     pub whole: RangeAnalysis,
     /// The analysis of the step or range that was last asked for.
     part: Option<RangeAnalysis>,
-    /// The proposal behind each prediction of the latest report.
-    pub proposals: Vec<Proposal>,
+    /// The edits and experiments behind the latest report.
+    pub advice: Kept,
 }
 
 /// The analysis of one range of time, and the program that replays it.
@@ -37,7 +37,7 @@ impl AnalysisCache {
             selected_gpu,
             whole: RangeAnalysis::of(trace, gpu, None, Analysis::of(trace, gpu, None)),
             part: None,
-            proposals: Vec::new(),
+            advice: Kept::default(),
         }
     }
 

@@ -22,7 +22,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::fixes::experiments::{ExperimentResult, Script};
-use crate::fixes::lever::{self, Changes};
+use crate::fixes::{self, Changes};
 use crate::hardware::{self, Detection, Device};
 use crate::report::{GpuChoice, Notice, NoticeCode, Report, WhatIf};
 use crate::text::{code, counted};
@@ -163,8 +163,8 @@ impl Session {
             ranks,
             notices,
         };
-        let (report, proposals) = assemble::build(inputs, device);
-        cache.proposals = proposals;
+        let (report, advice) = assemble::build(inputs, device);
+        cache.advice = advice;
         report
     }
 
@@ -179,16 +179,15 @@ impl Session {
     pub fn what_if(&self, changes: &Changes) -> Option<WhatIf> {
         let AnalysedGpu { trace, cache, .. } = self.analysed_gpu()?;
         let RangeAnalysis { analysis, program, .. } = cache.selected();
-        Some(lever::what_if(trace, analysis, program.as_ref()?, &cache.proposals, changes))
+        Some(fixes::what_if(trace, analysis, program.as_ref()?, &cache.advice.changes, changes))
     }
 
     /// Writes the script that tests the prediction at this index of the latest report.
     pub fn experiment(&self, prediction: usize) -> Result<Script, ExperimentError> {
-        let Some(proposal) = self.cache.as_ref().and_then(|cache| cache.proposals.get(prediction)) else {
+        let Some(experiment) = self.cache.as_ref().and_then(|cache| cache.advice.experiments.get(prediction)) else {
             return Err(if self.is_reopened() { ExperimentError::NeedsTrace } else { ExperimentError::NoSuchFinding });
         };
-        let unsupported = |_| ExperimentError::Unsupported { reason: proposal.refusal().unwrap_or_default() };
-        proposal.experiment.script().map_err(unsupported)
+        experiment.script().map_err(|refusal| ExperimentError::Unsupported { reason: refusal.to_string() })
     }
 
     /// The busiest GPU of the lowest rank in memory. After the first reading of a drop, that is its lowest rank.

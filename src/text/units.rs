@@ -66,6 +66,11 @@ pub fn factor(ratio: f64) -> String {
     format!("{}×", figure(ratio))
 }
 
+/// The range of a speed-up: `1.80× to 2.40×`.
+pub fn speedup_range(low: f64, high: f64) -> String {
+    format!("{} to {}", factor(low), factor(high))
+}
+
 fn with_prefix(mut value: f64, unit: &str) -> String {
     let mut prefix = "";
     for larger in ["k", "M", "G", "T", "P"] {

@@ -63,6 +63,10 @@ impl Strings {
         self.locations.len()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.len()).map(|index| &self[TextId(index as u32)])
+    }
+
     #[inline(always)]
     fn bytes(&self, id: TextId) -> &[u8] {
         let at = self.locations[id.index()];

@@ -10,7 +10,7 @@ use leptos::task::spawn_local;
 use super::browser;
 use super::companions::{self, DropKind};
 use crate::explore::{Answer, Query};
-use crate::fixes::lever::Changes;
+use crate::fixes::Changes;
 use crate::report::{Report, WhatIf};
 use crate::session::{Options, example};
 use crate::text::counted;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stopwatch::Laps;
 use crate::explore;
-use crate::fixes::lever::Changes;
+use crate::fixes::Changes;
 use crate::input::Fault;
 use crate::report::{Report, WhatIf};
 use crate::session::Options;

@@ -8,9 +8,11 @@ use crate::analysis::{Event, origin};
 use crate::trace::{CallKind, HostThread, Interval, Nanos, Scope, TextId, TextMemo, Trace};
 
 /// Frames and annotations that mark a cause for as long as they last.
-const MARKS: [(&str, Cause); 11] = [
+const MARKS: [(&str, Cause); 12] = [
     ("torch/_dynamo/convert_frame.py", Cause::Compilation),
-    ("torch/_inductor/compile_fx.py", Cause::Compilation),
+    // That file also holds the wrappers through which compiled code runs.
+    ("): compile_fx", Cause::Compilation),
+    ("): compile_fx_inner", Cause::Compilation),
     ("): compile", Cause::Compilation),
     ("(dynamo_timed)", Cause::Compilation),
     ("): do_bench", Cause::Compilation),
@@ -179,7 +181,22 @@ fn mark(name: &str) -> Cause {
     let path = name.replace('\\', "/");
     let marked =
         MARKS.iter().find(|(part, _)| if part.starts_with(')') { path.ends_with(part) } else { path.contains(part) });
-    marked.map_or(Cause::Python, |&(_, cause)| cause)
+    match marked {
+        Some(&(_, cause)) => cause,
+        None if is_loader_range(name) => Cause::DataLoading,
+        None => Cause::Python,
+    }
+}
+
+/// Whether a range of the user's own is named for waiting on input, as `Data loading` and `get_batch` are.
+fn is_loader_range(name: &str) -> bool {
+    const NAMES: &str = "data dataloader dataloading dataload loaddata loadingdata loader getbatch nextbatch loadbatch \
+        fetchbatch fetchdata batchload batchloading dataloadernext datawait waitfordata waitforbatch batchgenerator";
+    if origin::function_name(name).is_some() {
+        return false;
+    }
+    let letters: String = name.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
+    NAMES.split(' ').any(|known| known == letters)
 }
 
 /// The innermost op, runtime call or line of Python that fills most of an interval.

@@ -148,7 +148,11 @@ impl Idle {
     pub fn causes_within(&self, trace: &Trace, events: &[Event], range: Interval) -> BTreeMap<Cause, Nanos> {
         let (mut by_cause, mut parts) = (BTreeMap::new(), Vec::new());
         for gap in self.gaps_within(range).filter(|gap| self.cut_out.length_within(gap.interval()) == 0) {
-            self.split(trace, gap.interval(), &events[gap.next], &mut parts);
+            match events.get(gap.next) {
+                Some(next) => self.split(trace, gap.interval(), next, &mut parts),
+                // A gap at the end of a chosen range ends with an event that is outside it.
+                None => parts = vec![CauseTime { cause: gap.cause, time: gap.length() }],
+            }
             add_parts(&mut by_cause, &parts);
         }
         by_cause

@@ -121,7 +121,7 @@ impl RowSums {
             assumption: Some(if has_flops {
                 "its FLOPs and bytes are measured by hardware counters"
             } else {
-                "its bytes are measured by hardware counters, and without its FLOPs it is held against the memory roof \
+                "its bytes are measured by hardware counters, and without its FLOPs it is compared with the memory roof \
                  alone"
             }),
         })

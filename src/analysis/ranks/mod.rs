@@ -3,6 +3,7 @@
 mod align;
 mod assignment;
 mod collective;
+mod describer;
 mod matching;
 mod pre_collective;
 mod straggler;
@@ -13,7 +14,8 @@ mod traffic;
 mod waiting;
 
 pub use assignment::{Candidate, RankAssignment};
-pub use collective::CollectiveKind;
+pub use collective::{CollectiveCall, CollectiveKind};
+pub use describer::Describer;
 pub use matching::ProcessGroup;
 pub use straggler::{Activity, Straggler};
 pub use summary::Summary;

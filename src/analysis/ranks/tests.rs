@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::report::{Ranks, Report};
-use crate::session::Options;
+use crate::session::{Options, Session};
 use crate::testing::open;
 
 /// A synthetic rank: a list of kernels, each launched 5 µs before it starts.
@@ -82,8 +82,12 @@ pub fn four_ranks() -> Vec<Rank> {
 }
 
 pub fn report(ranks: &[Rank]) -> Report {
+    session(ranks).report(&Options::default())
+}
+
+pub fn session(ranks: &[Rank]) -> Session {
     let files: Vec<_> = ranks.iter().enumerate().map(|(index, rank)| (format!("{index}.json"), rank.json())).collect();
-    open(&files.iter().map(|(name, text)| (&name[..], &text[..])).collect::<Vec<_>>()).report(&Options::default())
+    open(&files.iter().map(|(name, text)| (&name[..], &text[..])).collect::<Vec<_>>())
 }
 
 fn waits(ranks: &Ranks) -> Vec<Option<f64>> {

@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use crate::analysis::gaps::CauseTime;
-use crate::trace::Nanos;
+use crate::trace::{MILLISECOND, Nanos};
+
+/// Outside a model, longer host work between two launches is not dispatch, and a graph would not remove it.
+pub const LONGEST_DISPATCH: Nanos = MILLISECOND;
 
 /// One launch or wait of the host.
 #[derive(Clone, Debug)]
@@ -15,6 +18,8 @@ pub struct Action {
     pub cost: Nanos,
     /// The largest part of `lead` and `cost` that is not per-op work, such as data loading or allocation.
     pub overhead: Option<CauseTime>,
+    /// Whether the host stayed inside one call of a model since the launch before. A graph skips all such code.
+    pub is_inside_model: bool,
     /// What must end before the call returns.
     pub wait: Option<Wait>,
     /// The events that it launches, as positions in launch order.
@@ -30,8 +35,10 @@ pub enum ActionKind {
     Graph,
     /// A call that returns when its copy has ended.
     BlockingCopy,
-    /// A call that only waits for the GPU.
+    /// A call that only waits for the device or a stream.
     Sync,
+    /// A wait that is no program's to remove: for an event, or inside a call that frees memory.
+    OtherWait,
     /// GPU work from another thread, or with no launch in the file. It takes none of the program's time.
     Background,
 }

@@ -21,16 +21,22 @@ pub struct Extent {
     pub steps: usize,
 }
 
+/// The steady steps that a prediction averages, in order.
+pub fn predicted_steps(steps: &Steps) -> Vec<usize> {
+    let (mut predicted, mut events) = (Vec::new(), 0);
+    for (index, step) in steps.list.iter().enumerate().filter(|(_, step)| step.is_steady()) {
+        predicted.push(index);
+        events += step.events;
+        if events >= PREDICTED_EVENTS {
+            break;
+        }
+    }
+    predicted
+}
+
 impl Extent {
     pub fn of(steps: &Steps, checked_events: usize) -> Self {
-        let (mut predicted, mut events) = (Vec::new(), 0);
-        for (index, step) in steps.list.iter().enumerate().filter(|(_, step)| step.is_steady()) {
-            predicted.push(index);
-            events += step.events;
-            if events >= PREDICTED_EVENTS {
-                break;
-            }
-        }
+        let predicted = predicted_steps(steps);
         let closing_step = predicted.last().copied().unwrap_or(0) + 1;
         let needed = steps.of_event.iter().rposition(|&step| step <= closing_step).map_or(0, |event| event + 1);
         let events = needed.max(checked_events).min(steps.of_event.len());

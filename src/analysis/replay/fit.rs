@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::action::{Action, ActionKind, Wait};
+use super::action::{Action, ActionKind, LONGEST_DISPATCH, Wait};
 use super::constants::{Constants, Samples};
 use super::recording::{HostCall, RecordedCall, Recording, UNEXPLAINED};
 use super::waits::{self, HostWait};
@@ -86,6 +86,7 @@ impl Fitter<'_> {
             lead: (recorded.time - self.clock).max(0),
             cost: 0,
             overhead: None,
+            is_inside_model: false,
             wait: None,
             events: recorded.events.clone(),
             step: self.step,
@@ -104,6 +105,12 @@ impl Fitter<'_> {
             };
             (action.kind, action.cost, action.wait) = (time.kind, time.cost, time.wait);
             action.overhead = self.overhead(host.thread, host.call.start + time.cost);
+            if let Some((&first, previous)) = own.first().zip(recorded.events.start.checked_sub(1)) {
+                action.is_inside_model = action.lead + action.cost > LONGEST_DISPATCH
+                    && self
+                        .analysis
+                        .share_a_model(&recording.events[recording.launched[previous]], &recording.events[first]);
+            }
             self.clock = self.clock.max(time.returned);
         }
         self.enqueue(own, host, action.kind);
@@ -124,7 +131,9 @@ impl Fitter<'_> {
                 cost += after;
             }
         }
-        CallTime { kind: ActionKind::Sync, cost, wait: target, returned: call.end }
+        let is_explicit = matches!(host.kind, CallKind::DeviceSync | CallKind::StreamSync);
+        let kind = if is_explicit { ActionKind::Sync } else { ActionKind::OtherWait };
+        CallTime { kind, cost, wait: target, returned: call.end }
     }
 
     /// Times a call that returns when its copies, the events `own`, have ended.

@@ -7,8 +7,11 @@ mod action;
 mod change;
 mod completions;
 mod constants;
+mod estimate;
 mod extent;
 mod fit;
+mod host;
+mod lead_in;
 mod predict;
 mod program;
 mod recording;
@@ -16,7 +19,12 @@ mod run;
 #[cfg(test)]
 mod tests;
 mod waits;
+mod without_launches;
 
 pub use change::Edit;
+pub use estimate::{Case, Estimate};
+pub use extent::predicted_steps;
+pub use host::HostWaits;
 pub use predict::{Limiter, ReplayResult};
 pub use program::ReplayProgram;
+pub use without_launches::predict_without_launches;

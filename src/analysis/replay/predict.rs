@@ -1,12 +1,13 @@
 //! Reads the time of a steady step, and what limits it, from a run of the program.
 
+use super::Case;
 use super::change::{Change, Edit};
 use super::program::ReplayProgram;
 use super::run::{Schedule, run};
 use crate::analysis::timeline::Timeline;
 use crate::analysis::{Analysis, Event};
 use crate::math::percent;
-use crate::trace::{Interval, Nanos, Trace};
+use crate::trace::{Interval, Nanos};
 
 /// A resource that is busy for this much of a step is what limits it.
 const SATURATED: f64 = 0.9;
@@ -19,15 +20,19 @@ pub struct ReplayResult {
     pub step: f64,
     /// The host's time without its waits. No step is shorter, however far ahead the host began.
     pub host: f64,
+    /// The time for which the GPU runs kernels and copies, and that for which it runs collectives.
+    pub kernels: f64,
+    pub communication: f64,
     pub limit: Limiter,
+    /// The factor on all of these that [`Edit::ScaleStep`] asks for. It is not applied to them.
+    pub step_factor: f64,
 }
 
 impl ReplayResult {
-    /// The speed-up over `baseline`. As a ratio of two replays it cancels the replay's own error, and it is capped so
-    /// that the step stays at least as long as the host's time.
-    pub fn speedup(self, baseline: Self, analysis: &Analysis) -> f64 {
-        let measured = analysis.steps.mean_time(analysis.one_off_gap());
-        (baseline.step / self.step).min((measured / self.host).max(1.0))
+    /// Adds the parts of a change that act on the step as a whole.
+    pub(super) fn under(self, change: &Change) -> Self {
+        let limit = if change.loader_period > self.step { Limiter::Loader } else { self.limit };
+        Self { step: self.step.max(change.loader_period), limit, step_factor: change.step_factor, ..self }
     }
 }
 
@@ -39,13 +44,16 @@ pub enum Limiter {
     Kernels,
     /// The host and the GPU take turns.
     Serialised,
+    Loader,
+    /// Gaps whose cause the trace does not show.
+    Unrecorded,
 }
 
 impl ReplayProgram {
     /// Replays the trace unchanged, and gives the error of the total as a percentage.
-    pub(super) fn measure_error(&self, trace: &Trace, analysis: &Analysis) -> f64 {
+    pub(super) fn measure_error(&self, analysis: &Analysis) -> f64 {
         let events = &analysis.events[..self.extent.events];
-        let change = Change::new(trace, analysis, events.len(), &[]);
+        let change = Change::new(analysis, events.len(), &[], Case::Expected);
         let schedule = run(self, analysis, &self.actions, &change, None);
         let total = schedule.steps.iter().map(|step| step.end).max().unwrap_or(schedule.start) - schedule.start;
         let measured = events.iter().map(|event| event.end - analysis.window.start).max().unwrap_or(0);
@@ -53,14 +61,14 @@ impl ReplayProgram {
     }
 
     /// Predicts a steady step with these edits applied.
-    pub fn predict(&self, trace: &Trace, analysis: &Analysis, edits: &[Edit]) -> ReplayResult {
-        steady_step(&self.run_steady(trace, analysis, edits), &self.extent.predicted, analysis)
+    pub fn predict(&self, analysis: &Analysis, edits: &[Edit], case: Case) -> ReplayResult {
+        let (schedule, change) = self.run_steady(analysis, edits, case);
+        steady_step(&schedule, &self.extent.predicted, analysis).under(&change)
     }
 
-    /// Like [`Self::predict`], and also splits the predicted step. Time by which the host outlasts the GPU is idle
-    /// time.
-    pub fn predict_split(&self, trace: &Trace, analysis: &Analysis, edits: &[Edit]) -> (ReplayResult, Timeline) {
-        let (schedule, steady) = (self.run_steady(trace, analysis, edits), &self.extent.predicted);
+    /// How the expected step divides. Time by which the host outlasts the GPU is idle time.
+    pub fn predict_split(&self, analysis: &Analysis, edits: &[Edit]) -> Timeline {
+        let ((schedule, change), steady) = (self.run_steady(analysis, edits, Case::Expected), &self.extent.predicted);
         let mut events = Vec::new();
         for (index, &Interval { start, end }) in schedule.spans.iter().enumerate() {
             if steady.binary_search(&analysis.steps.of_event[index]).is_ok() {
@@ -68,18 +76,19 @@ impl ReplayProgram {
             }
         }
         events.sort_by_key(|event| event.start);
-        let result = steady_step(&schedule, steady, analysis);
+        let step = steady_step(&schedule, steady, analysis).under(&change).step;
         let split = Timeline::of(&events, schedule.start, |event| analysis.category_of(event));
-        (result, split.per_step(steady.len(), result.step as Nanos))
+        split.per_step(steady.len(), step as Nanos).without_stalls(((1.0 - change.step_factor) * step) as Nanos)
     }
 
-    fn run_steady(&self, trace: &Trace, analysis: &Analysis, edits: &[Edit]) -> Schedule {
+    fn run_steady(&self, analysis: &Analysis, edits: &[Edit], case: Case) -> (Schedule, Change) {
         let beyond = self.actions.iter().position(|action| action.step > self.extent.closing_step);
         let actions = &self.actions[..beyond.unwrap_or(self.actions.len())];
         let launched = &self.launched[..actions.last().map_or(0, |action| action.events.end)];
-        let mut change = Change::new(trace, analysis, launched.iter().max().map_or(0, |&event| event + 1), edits);
+        let mut change = Change::new(analysis, launched.iter().max().map_or(0, |&event| event + 1), edits, case);
+        change.extend_to(&self.lead_in);
         change.leave_out_transients(analysis);
-        run(self, analysis, actions, &change, analysis.one_off_gap())
+        (run(self, analysis, actions, &change, analysis.one_off_gap()), change)
     }
 }
 
@@ -112,5 +121,5 @@ fn steady_step(schedule: &Schedule, steady: &[usize], analysis: &Analysis) -> Re
         _ if communication > kernels => Limiter::Communication,
         _ => Limiter::Kernels,
     };
-    ReplayResult { step, host, limit }
+    ReplayResult { step, host, kernels, communication, limit, step_factor: 1.0 }
 }

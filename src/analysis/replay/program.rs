@@ -4,6 +4,7 @@ use super::action::Action;
 use super::constants::Constants;
 use super::extent::{CHECKED_EVENTS, Extent};
 use super::fit::{Fit, fit};
+use super::lead_in::{Counterpart, counterparts};
 use super::recording::Recording;
 use super::waits;
 use crate::analysis::Analysis;
@@ -12,6 +13,7 @@ use crate::trace::{Gpu, Nanos, Trace};
 /// A trace in a form that can be run again with some of its times changed.
 pub struct ReplayProgram {
     pub(super) extent: Extent,
+    pub(super) lead_in: Vec<Counterpart>,
     /// The actions, in the order in which the host began them.
     pub(super) actions: Vec<Action>,
     /// The events in launch order, which the ranges of the actions point into.
@@ -42,16 +44,17 @@ impl ReplayProgram {
             return None;
         }
         let mut program = Self::fitted(Recording::new(trace, analysis, extent.events), gpu, analysis, extent)?;
-        program.error_percent = program.measure_error(trace, analysis);
+        program.error_percent = program.measure_error(analysis);
         Some(program)
     }
 
     /// Consumes the recording, so that its memory is free before the first run.
     fn fitted(recording: Recording, gpu: &Gpu, analysis: &Analysis, extent: Extent) -> Option<Self> {
         let origin = recording.calls.first()?.time.min(analysis.window.start);
-        let waits = waits::between_streams(&recording, gpu);
+        let waits = waits::between_streams(&recording, gpu, analysis);
         let Fit { actions, constants, held_back } = fit(&recording, analysis, &waits.by_event, origin);
         Some(Self {
+            lead_in: counterparts(analysis, *extent.predicted.first()?),
             extent,
             actions,
             launched: recording.launched,

@@ -6,12 +6,15 @@ use std::ops::Range;
 use super::completions::Completions;
 use crate::analysis::gaps::{Cause, Idle};
 use crate::analysis::{Analysis, Event, Launch};
+use crate::cost::Lane;
 use crate::trace::{Call, CallKind, MICROSECOND, Nanos, TextMemo, Trace};
 
 /// A delay that the GPU's recorded work does not explain is work of its own from this length up, and latency below it.
 pub const UNEXPLAINED: Nanos = 100 * MICROSECOND;
 /// A thread with a smaller share of the launches runs beside the program instead of taking turns in it.
 const BACKGROUND_SHARE: f64 = 0.05;
+/// So does a thread that puts less than this share of its work on the main stream.
+const MAIN_STREAM_SHARE: f64 = 0.1;
 
 /// The part of a trace to which a replay is fitted.
 pub struct Recording<'a> {
@@ -55,7 +58,7 @@ impl<'a> Recording<'a> {
     /// Covers the first `event_count` events of the analysis.
     pub fn new(trace: &'a Trace, analysis: &'a Analysis, event_count: usize) -> Self {
         let events = &analysis.events[..event_count];
-        let program_threads = program_threads(trace, events);
+        let program_threads = program_threads(trace, analysis, events);
         let (calls, launched) = calls_in_order(trace, events, analysis.window.start, &program_threads);
         let completions = Completions::new(events, &launched);
         let holes = holes(trace, events, &analysis.idle);
@@ -91,20 +94,43 @@ fn holes(trace: &Trace, events: &[Event], idle: &Idle) -> Vec<Nanos> {
     holes
 }
 
-fn program_threads(trace: &Trace, events: &[Event]) -> Vec<usize> {
-    let mut launches: BTreeMap<usize, usize> = BTreeMap::new();
-    let mut previous = None;
-    for launch in events.iter().filter_map(|event| event.launch) {
-        // The kernels of one graph share their launch.
-        if previous != Some(launch) {
-            *launches.entry(launch.thread).or_default() += 1;
-        }
-        previous = Some(launch);
+/// Finds the threads that take turns. They feed the stream that computes most, or are autograd's. A loader's thread
+/// has streams of its own, and runs beside them however much it launches.
+fn program_threads(trace: &Trace, analysis: &Analysis, events: &[Event]) -> Vec<usize> {
+    let mut computing: BTreeMap<u32, Nanos> = BTreeMap::new();
+    for event in events.iter().filter(|event| event.launch.is_some()) {
+        *computing.entry(event.stream).or_default() += if event.lane == Lane::Compute { event.duration() } else { 0 };
     }
-    let all = launches.values().sum::<usize>() as f64;
-    let threads = launches.keys().copied();
-    let main = threads.clone().max_by_key(|&thread| (trace.threads[thread].annotations.len(), launches[&thread]));
-    threads.filter(|&thread| launches[&thread] as f64 >= BACKGROUND_SHARE * all || Some(thread) == main).collect()
+    let main_stream = computing.into_iter().max_by_key(|&(_, time)| time).map(|(stream, _)| stream);
+    let mut threads: BTreeMap<usize, Launches> = BTreeMap::new();
+    let mut previous = None;
+    for event in events {
+        let Some(launch) = event.launch else { continue };
+        let launches = threads.entry(launch.thread).or_default();
+        // The kernels of one graph share their launch.
+        launches.calls += usize::from(previous != Some(launch));
+        previous = Some(launch);
+        let is_backward = event.node.is_some_and(|node| analysis.origins.is_backward(node));
+        launches.events += 1;
+        launches.main_events += usize::from(Some(event.stream) == main_stream || is_backward);
+    }
+    let most = threads.values().map(|launches| launches.main_events).max().unwrap_or(0);
+    threads.retain(|_, launches| {
+        launches.main_events == most || launches.main_events as f64 >= MAIN_STREAM_SHARE * launches.events as f64
+    });
+    let all = threads.values().map(|launches| launches.calls).sum::<usize>() as f64;
+    let main = threads.keys().copied().max_by_key(|&at| (trace.threads[at].annotations.len(), threads[&at].calls));
+    threads.retain(|&thread, launches| launches.calls as f64 >= BACKGROUND_SHARE * all || Some(thread) == main);
+    threads.into_keys().collect()
+}
+
+/// What one thread launches.
+#[derive(Default)]
+struct Launches {
+    calls: usize,
+    events: usize,
+    /// The events on the stream that computes most, or of the backward pass.
+    main_events: usize,
 }
 
 /// An event, or a call that launches none, with the host time by which it is sorted.

@@ -2,16 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::action::{Action, ActionKind, Wait};
+use super::action::{Action, ActionKind, LONGEST_DISPATCH, Wait};
 use super::change::Change;
 use super::program::ReplayProgram;
 use crate::analysis::Analysis;
-use crate::analysis::gaps::Gap;
+use crate::analysis::gaps::{Cause, Gap};
 use crate::cost::Lane;
 use crate::trace::{Interval, MICROSECOND, Nanos};
 
-/// Host work between two launches that takes longer than this is not dispatch, and a graph would not remove it.
-const LONGEST_DISPATCH: Nanos = 1000 * MICROSECOND;
+/// The longest pause between two kernels of a graph.
+const GRAPH_GAP: Nanos = 3 * MICROSECOND / 2;
 
 /// The times that one run gives.
 pub struct Schedule {
@@ -51,10 +51,10 @@ pub fn run(
         clock: program.origin,
         device_end: window_start,
         stream_ends: FxHashMap::default(),
-        side_collectives_end: 0,
         side_copies_end: 0,
         in_graph: false,
-        after_prefetch: false,
+        after_unblocked: false,
+        after_copy: false,
         after_one_off: one_off.map(|gap| gap.next),
         one_off_position: one_off.and_then(|gap| program.launched.iter().position(|&event| event == gap.next)),
         time_to_skip: one_off.map_or(0, Gap::length),
@@ -77,13 +77,14 @@ struct Runner<'a> {
     device_end: Nanos,
     /// When each stream is next free.
     stream_ends: FxHashMap<u32, Nanos>,
-    /// When the side stream of overlapped collectives is next free, and that of prefetched copies.
-    side_collectives_end: Nanos,
+    /// When the side stream of prefetched copies is next free.
     side_copies_end: Nanos,
     /// Whether work was launched since the last blocking call, so that a captured graph would already be under way.
     in_graph: bool,
-    /// Whether the last action was a prefetched copy, which makes a synchronisation after it needless.
-    after_prefetch: bool,
+    /// Whether the last action was a copy that no longer blocks, which makes a synchronisation after it needless.
+    after_unblocked: bool,
+    /// Whether the last action was any copy, so that a synchronisation after it is part of a read.
+    after_copy: bool,
     /// The event that ends the one-off gap, its position in launch order, and the host time still to be left out.
     after_one_off: Option<usize>,
     one_off_position: Option<usize>,
@@ -95,17 +96,21 @@ impl Runner<'_> {
         let Self { program, analysis, change, .. } = *self;
         let own = &program.launched[action.events.clone()];
         let first_edit = own.first().map(|&event| change.event_edits[event]);
-        let is_prefetched =
-            first_edit.is_some_and(|edit| edit.overlapped) && analysis.events[own[0]].lane == Lane::Copy;
+        let is_unblocked = first_edit.is_some_and(|edit| edit.unblocked);
         let blocks = match action.kind {
-            ActionKind::Sync => !change.removes_syncs && !self.after_prefetch,
-            ActionKind::BlockingCopy => !change.removes_syncs && !is_prefetched,
+            ActionKind::Sync if self.after_copy => !self.after_unblocked,
+            ActionKind::Sync => !change.removes_syncs,
+            ActionKind::OtherWait => true,
+            ActionKind::BlockingCopy => !is_unblocked,
             _ => false,
         };
-        let joins_graph =
-            change.graph && self.in_graph && matches!(action.kind, ActionKind::Kernel | ActionKind::Graph);
-        let host = self.host_time(action, joins_graph || first_edit.is_some_and(|edit| edit.merged));
-        let waits = if action.kind == ActionKind::Sync { blocks } else { !joins_graph };
+        let graph =
+            change.graph.filter(|_| self.in_graph && matches!(action.kind, ActionKind::Kernel | ActionKind::Graph));
+        let dispatch = graph.unwrap_or(1.0)
+            * if first_edit.is_some_and(|edit| edit.merged) { change.merged_dispatch } else { 1.0 };
+        let host = self.host_time(action, dispatch, first_edit.is_some_and(|edit| edit.without_pause));
+        let waits =
+            if matches!(action.kind, ActionKind::Sync | ActionKind::OtherWait) { blocks } else { graph.is_none() };
         let arrival = self.advance_host(action, host, if waits { action.wait } else { None });
 
         for &event in own {
@@ -120,22 +125,26 @@ impl Runner<'_> {
                 self.schedule.steps[action.step].host += host;
             }
             self.in_graph = !blocks && (self.in_graph || !own.is_empty());
-            self.after_prefetch = is_prefetched;
+            self.after_unblocked = is_unblocked;
+            self.after_copy = own.first().is_some_and(|&event| analysis.events[event].lane == Lane::Copy);
         }
     }
 
-    /// The host's time for an action, without waiting. `without_dispatch` is for a launch that a graph or a fused
-    /// kernel makes unnecessary.
-    fn host_time(&mut self, action: &Action, without_dispatch: bool) -> Nanos {
-        let (mut per_op, mut kept_overhead) = (action.lead + action.cost, 0);
+    /// The host's time for an action, without waiting. `dispatch` is the share of its per-op work that a graph or a
+    /// fused kernel leaves.
+    fn host_time(&mut self, action: &Action, dispatch: f64, without_pause: bool) -> Nanos {
+        if action.kind == ActionKind::Background {
+            // A loader's own thread launches its work early once the loader keeps up.
+            return (action.lead as f64 * self.change.host_factor(Cause::DataLoading).min(1.0)) as Nanos;
+        }
+        let (mut per_op, mut overhead_time) = (action.cost + if without_pause { 0 } else { action.lead }, 0.0);
         if let Some(overhead) = action.overhead {
             let time = overhead.time.min(per_op);
             per_op -= time;
-            if !self.change.removed_host_work.contains(&overhead.cause) {
-                kept_overhead = time;
-            }
+            overhead_time = time as f64 * self.change.host_factor(overhead.cause);
         }
-        let host = kept_overhead + if without_dispatch && per_op <= LONGEST_DISPATCH { 0 } else { per_op };
+        let is_dispatch = per_op <= LONGEST_DISPATCH || (action.is_inside_model && self.change.graph.is_some());
+        let host = (overhead_time + per_op as f64 * if is_dispatch { dispatch } else { 1.0 }) as Nanos;
         let borders_gap =
             self.one_off_position.is_some_and(|at| (action.events.start..=action.events.end).contains(&at));
         if borders_gap && 2 * host > self.time_to_skip {
@@ -153,7 +162,7 @@ impl Runner<'_> {
         });
         match action.kind {
             ActionKind::Background => self.clock + host,
-            ActionKind::Sync => {
+            ActionKind::Sync | ActionKind::OtherWait => {
                 // Time in the call beyond that of a launch is host work after the wait.
                 let inside = host - host.min(action.lead);
                 let after_wait = inside - inside.min(constants.launch_cost);
@@ -176,7 +185,11 @@ impl Runner<'_> {
     /// Runs one event of an action, and adds it to the totals of its step. Returns when it ends.
     fn run_event(&mut self, index: usize, action: &Action, arrival: Nanos) -> Nanos {
         let (event, constants) = (&self.analysis.events[index], &self.program.constants);
-        let gap = if action.kind == ActionKind::Graph { constants.graph_gap } else { constants.kernel_gap };
+        let gap = match action.kind {
+            ActionKind::Graph => constants.graph_gap,
+            ActionKind::Kernel if self.change.graph.is_some() => constants.kernel_gap.min(GRAPH_GAP),
+            _ => constants.kernel_gap,
+        };
         let is_held = self.program.held_back.contains(&index) && self.after_one_off != Some(index);
         let earliest = arrival.max(if is_held { event.start } else { self.analysis.window.start });
         let Interval { start, end } = self.occupy_stream(index, earliest, gap);
@@ -195,12 +208,12 @@ impl Runner<'_> {
         end
     }
 
-    /// Finds when an event can run on its stream, or on a side stream if it is overlapped, and books that time.
+    /// Finds when an event can run on its stream, or on a side stream if it is prefetched, and books that time.
     fn occupy_stream(&mut self, index: usize, earliest: Nanos, gap: Nanos) -> Interval {
         let Self { program, analysis, change, .. } = *self;
         let (event, edit, hole) = (&analysis.events[index], change.event_edits[index], program.holes[index]);
         let released = match program.waits[index] {
-            Some(other) if !change.event_edits[other].overlapped => {
+            Some(other) if !change.event_edits[other].prefetched => {
                 self.schedule.spans[other].end + program.constants.hand_over.max(hole)
             }
             _ => Nanos::MIN,
@@ -208,13 +221,10 @@ impl Runner<'_> {
         let free = self.stream_ends.entry(event.stream).or_insert(Nanos::MIN / 2);
         let queued = *free + if edit.merged { 0 } else { gap };
         let in_turn = earliest.max(released).max(queued).max(*free + hole.max(gap.min(0)));
-        // An overlapped collective still needs the kernels before it. A prefetched copy needs nothing.
-        let (start, stream_end) = if !edit.overlapped {
-            (in_turn, free)
-        } else if event.lane == Lane::Copy {
+        let (start, stream_end) = if edit.prefetched {
             (earliest.max(self.side_copies_end), &mut self.side_copies_end)
         } else {
-            (in_turn.max(self.side_collectives_end), &mut self.side_collectives_end)
+            (in_turn, free)
         };
         *stream_end = start + (event.duration() as f64 * edit.factor) as Nanos;
         Interval { start, end: *stream_end }

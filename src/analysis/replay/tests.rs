@@ -1,7 +1,7 @@
 //! Predictions against a simulator that shares no code with the replay, where the truth is a second simulation.
 
 use super::extent::Extent;
-use super::{Edit, Limiter, ReplayProgram};
+use super::{Case, Edit, Estimate, Limiter, ReplayProgram};
 use crate::analysis::Analysis;
 use crate::cost::Category;
 use crate::testing::*;
@@ -73,11 +73,15 @@ fn check(before: Workload, after: Workload, edits: impl Fn(&Analysis) -> Vec<Edi
     let analysis = Analysis::of(&trace, 0, None);
     let program = ReplayProgram::of(&trace, &trace.gpus[0], &analysis).unwrap();
     assert!(program.error_percent.abs() < 100.0 * TOLERANCE);
-    let changed = program.predict(&trace, &analysis, &edits(&analysis));
+    let changed = program.predict(&analysis, &edits(&analysis), Case::Expected);
     let (predicted, truth) =
-        (program.predict(&trace, &analysis, &[]).step / changed.step, true_step(before) / true_step(after));
+        (program.predict(&analysis, &[], Case::Expected).step / changed.step, true_step(before) / true_step(after));
     assert!((predicted / truth - 1.0).abs() < TOLERANCE, "predicted {predicted:.3}×, but it is {truth:.3}×");
     (predicted, changed.limit)
+}
+
+fn events_of_row(analysis: &Analysis, row: usize) -> impl Iterator<Item = usize> {
+    analysis.calls.iter().filter(move |call| call.row == row).flat_map(|call| analysis.event_ids(call).iter().copied())
 }
 
 fn halve_gemms(before: Workload) -> (f64, Limiter) {
@@ -98,7 +102,10 @@ fn the_start_of_a_long_trace_predicts_what_the_whole_does() {
         let extent = Extent::of(&analysis.steps, checked_events);
         let program = ReplayProgram::covering(&trace, &trace.gpus[0], &analysis, extent).unwrap();
         assert!(program.error_percent.abs() < 100.0 * TOLERANCE);
-        (program.extent.events, program.predict(&trace, &analysis, &[Edit::ScaleCategory(Category::Gemm, 0.5)]).step)
+        (
+            program.extent.events,
+            program.predict(&analysis, &[Edit::ScaleCategory(Category::Gemm, 0.5)], Case::Expected).step,
+        )
     };
     // Steps have 30 events. The first is left out, 267 pass 8,000 events, and one more follows.
     let ((needed, from_needed), (cut, from_cut), (all, from_all)) = (replay(0), replay(9_001), replay(usize::MAX));
@@ -121,7 +128,8 @@ fn a_mixed_step_gains_only_until_the_host_is_the_limit() {
 #[test]
 fn fusing_removes_host_time_too() {
     let fuse = |analysis: &Analysis| {
-        vec![Edit::RemoveRow(analysis.rows.iter().position(|row| row.name == "aten::relu").unwrap())]
+        let relus = events_of_row(analysis, analysis.rows.iter().position(|row| row.name == "aten::relu").unwrap());
+        relus.flat_map(|event| [Edit::ScaleEvent(event, Estimate::exactly(0.0)), Edit::MergeEvent(event)]).collect()
     };
     let (speedup, _) = check(HOST_BOUND, Workload { relu: None, ..HOST_BOUND }, fuse);
     assert!(speedup > 1.9);
@@ -130,7 +138,8 @@ fn fusing_removes_host_time_too() {
 #[test]
 fn a_graph_leaves_only_the_kernels() {
     let before = Workload { python: 400.0, ..GPU_BOUND };
-    let (speedup, _) = check(before, Workload { python: 0.0, ..before }, |_| vec![Edit::CaptureGraph]);
+    let (speedup, _) =
+        check(before, Workload { python: 0.0, ..before }, |_| vec![Edit::CaptureGraph(Estimate::exactly(0.0))]);
     assert!(speedup > 2.0);
 }
 
@@ -144,13 +153,50 @@ fn a_synchronisation_puts_host_and_gpu_in_series() {
 }
 
 #[test]
-fn communication_hides_only_as_far_as_there_is_compute() {
-    for (all_reduce, limit) in [(200.0, Limiter::Kernels), (500.0, Limiter::Communication)] {
-        let before = Workload { all_reduce: Some(all_reduce), ..GPU_BOUND };
-        let (speedup, found) =
-            check(before, Workload { overlaps: true, ..before }, |_| vec![Edit::OverlapCommunication]);
-        assert!(speedup > 1.5 && found == limit);
+fn the_next_step_waits_for_a_collective_that_held_nothing_up_when_it_was_recorded() {
+    // The host is so slow that the GPU never has to wait, and the trace has no record of the streams' waits.
+    let mut script = Script::h100();
+    for step in 0..6 {
+        script.annotation(&format!("ProfilerStep#{step}"), |script| {
+            script.op("aten::mm", SQUARE, "gemm", 300.0);
+            script.host(400.0);
+            script.on_stream(20, |script| script.launch("ncclDevKernel_AllReduce", 200.0));
+            script.host(400.0);
+        });
     }
+    let step = step_with(&script, &[Edit::CaptureGraph(Estimate::exactly(0.0))]);
+    assert!((step / 500_000.0 - 1.0).abs() < TOLERANCE, "{step}");
+}
+
+fn step_with(script: &Script, edits: &[Edit]) -> f64 {
+    let trace = script.trace();
+    let analysis = Analysis::of(&trace, 0, None);
+    let program = ReplayProgram::of(&trace, &trace.gpus[0], &analysis).unwrap();
+    assert!(program.error_percent.abs() < 100.0 * TOLERANCE, "{}", program.error_percent);
+    program.predict(&analysis, edits, Case::Expected).step
+}
+
+#[test]
+fn a_loader_with_its_own_thread_and_stream_runs_beside_the_program() {
+    // In each 2 ms, the program launches a GEMM, and the loader decodes ten images and waits for each.
+    let mut script = Script::h100();
+    for step in 0..8 {
+        script.annotation(&format!("ProfilerStep#{step}"), |script| {
+            script.op("aten::mm", SQUARE, "gemm", 2_000.0);
+            script.on_thread(2, |script| {
+                script.repeat(10, |script| {
+                    script.annotation("decode", |script| script.on_stream(30, |script| script.launch("decode", 100.0)));
+                    script.call("cudaStreamSynchronize", 101.0);
+                });
+            });
+        });
+    }
+    // The loader's waits are not the program's, so there are none to remove.
+    let trace = script.trace();
+    let analysis = Analysis::of(&trace, 0, None);
+    assert_eq!(ReplayProgram::of(&trace, &trace.gpus[0], &analysis).unwrap().host_waits(&trace, &analysis).explicit, 0);
+    assert!((step_with(&script, &[]) / 2e6 - 1.0).abs() < TOLERANCE);
+    assert_eq!(script.report().advised_fixes().count(), 0);
 }
 
 #[test]
@@ -173,14 +219,17 @@ fn one_device_is_predicted_from_the_op_times_of_another() {
                 / rows().map(|row| row.totals.calls as f64).sum::<f64>()
         };
         let factors = own.rows.iter().map(|row| mean_time(&other, key(row)) / mean_time(&own, key(row))).enumerate();
-        let edits: Vec<Edit> =
-            factors.filter(|(_, factor)| factor.is_finite()).map(|(row, factor)| Edit::ScaleRow(row, factor)).collect();
-        let predicted = ReplayProgram::of(from, &from.gpus[0], &own).unwrap().predict(from, &own, &edits).step;
+        let mut edits = Vec::new();
+        for (row, factor) in factors.filter(|(_, factor)| factor.is_finite()) {
+            edits.extend(events_of_row(&own, row).map(|event| Edit::ScaleEvent(event, Estimate::exactly(factor))));
+        }
+        let predicted =
+            ReplayProgram::of(from, &from.gpus[0], &own).unwrap().predict(&own, &edits, Case::Expected).step;
         let error = 100.0 * (predicted / other.timeline.total as f64 - 1.0);
         println!(
-            "{} of {} rows matched; predicted {predicted:.0} ns, measured {} ns, error {error:.1}%",
+            "{} of {} events matched; predicted {predicted:.0} ns, measured {} ns, error {error:.1}%",
             edits.len(),
-            own.rows.len(),
+            own.events.len(),
             other.timeline.total
         );
         assert!((error - published_error).abs() < 0.1);

@@ -7,6 +7,9 @@ use rustc_hash::FxHashMap;
 use super::action::Wait;
 use super::completions::{SEARCHED, SKEW};
 use super::recording::{HostCall, Recording};
+use crate::analysis::Analysis;
+use crate::analysis::passes::Pass;
+use crate::cost::Lane;
 use crate::trace::{Call, CallKind, Correlation, Gpu, MICROSECOND, Nanos, RecordedEvent};
 
 /// An event that starts this much later than it could have was held up.
@@ -56,10 +59,13 @@ pub struct StreamWaits {
 }
 
 /// Goes through the calls in order, and finds what each GPU event waits for on another stream.
-pub fn between_streams(recording: &Recording, gpu: &Gpu) -> StreamWaits {
+pub fn between_streams(recording: &Recording, gpu: &Gpu, analysis: &Analysis) -> StreamWaits {
     let mut finder = WaitFinder {
         recording,
         gpu,
+        analysis,
+        last_kernel: None,
+        unjoined_collective: None,
         by_stream: FxHashMap::default(),
         launched_at_record: FxHashMap::default(),
         pending: FxHashMap::default(),
@@ -84,6 +90,11 @@ pub fn between_streams(recording: &Recording, gpu: &Gpu) -> StreamWaits {
 struct WaitFinder<'a> {
     recording: &'a Recording<'a>,
     gpu: &'a Gpu,
+    analysis: &'a Analysis,
+    /// The computing kernel that was launched last.
+    last_kernel: Option<usize>,
+    /// The collective that was launched last, unless a kernel is already known to wait for it.
+    unjoined_collective: Option<usize>,
     /// The events launched so far on each stream.
     by_stream: FxHashMap<u32, Vec<usize>>,
     /// For each `cudaEventRecord`, how many GPU events had been launched by then.
@@ -134,8 +145,30 @@ impl WaitFinder<'_> {
             awaited = self.released_by(position, ready).or_else(|| self.target_of_unknown_wait(position));
             self.found.any_inferred |= awaited.is_some();
         }
+        let awaited = awaited.or_else(|| self.data_dependency(index));
         self.found.by_event[index] = awaited;
         self.has_unknown_wait = false;
+        self.unjoined_collective.take_if(|collective| awaited == Some(*collective));
+        match event.lane {
+            Lane::Compute => self.last_kernel = Some(index),
+            Lane::Communication => self.unjoined_collective = Some(index),
+            Lane::Copy => {}
+        }
+    }
+
+    /// A dependency that held nothing up in the recording, and so left no mark, but that would after a change. A
+    /// collective needs the kernels launched before it, and the optimizer and the next step need the collective.
+    fn data_dependency(&self, index: usize) -> Option<usize> {
+        let Recording { trace, events, .. } = self.recording;
+        let (event, step_of) = (&events[index], &self.analysis.steps.of_event);
+        let needed = match event.lane {
+            Lane::Communication => self.last_kernel,
+            Lane::Compute => self.unjoined_collective.filter(|&collective| {
+                step_of[index] > step_of[collective] || self.analysis.pass_of(trace, event) == Pass::Optimizer
+            }),
+            Lane::Copy => None,
+        };
+        needed.filter(|&other| events[other].stream != event.stream && events[other].end <= event.start + SKEW)
     }
 
     /// For an event that started well after it was `ready`, the event on another stream that ended just before.

@@ -8,7 +8,7 @@ use crate::hardware::{Precision, Unit};
 use crate::report::KernelPath;
 use crate::trace::{OpKind, RecordedOp, RecordedWork, Trace, Vendor};
 
-const BF16_PASSES: &str = "fp32 products are held against the bf16 peak, which is how a TPU runs them by default";
+const BF16_PASSES: &str = "fp32 matmuls are compared with the bf16 peak, which is how a TPU runs them by default";
 
 /// Turns a synthetic row into the row of the op that the profiler recorded for its kernel.
 pub fn describe(row: OpSignature, op: RecordedOp, args: Args, trace: &Trace, vendor: Option<Vendor>) -> OpSignature {

@@ -100,9 +100,30 @@ impl SteadyState {
         self.clock.at(times.end) - self.clock.at(times.start)
     }
 
+    /// An event with its times on a clock that stands still during what is left out.
+    pub fn retimed(&self, event: &Event) -> Event {
+        self.clock.retimed(event)
+    }
+
     /// Whether any of an interval is in the steady state.
     pub fn holds(&self, times: Interval) -> bool {
         self.length_of(Interval::new(times.start, times.end.max(times.start + 1))) > 0
+    }
+}
+
+impl Analysis {
+    /// The idle time of each cause in the parts of `times` that are not left out as a whole.
+    pub fn steady_idle_within(&self, trace: &Trace, times: Interval) -> BTreeMap<Cause, Nanos> {
+        let mut by_cause = self.idle.causes_within(trace, &self.events, times);
+        for stop in &self.steady.clock.stops {
+            let shared = Interval::new(stop.times.start.max(times.start), stop.times.end.min(times.end));
+            if shared.length() > 0 {
+                for (cause, time) in self.idle.causes_within(trace, &self.events, shared) {
+                    *by_cause.entry(cause).or_default() -= time;
+                }
+            }
+        }
+        by_cause
     }
 }
 

@@ -21,7 +21,7 @@ fn high_score(report: &Report) -> f64 {
 
 #[track_caller]
 fn assert_left_out(report: &Report, words: &str) {
-    assert!(report.summary.contains(words), "{}", report.summary);
+    assert!(report.notices.iter().any(|notice| notice.message.contains(words)), "{:?}", report.notices);
     assert!(report.verdict.starts_with("The GPU computes for"), "{}", report.verdict);
     assert!(report.verdict.contains("of steady state") && has_notice(report, "left-out"));
     assert!(report.findings.system.iter().all(|finding| finding.rule == "poor-overlap"));
@@ -144,20 +144,6 @@ fn small_unrated_kernels_of_many_names_make_one_finding() {
     }
     let report = script.report();
     assert_eq!((report.findings.compute.len(), high_score(&report).round()), (1, 45.0));
-}
-
-#[test]
-fn the_verdict_does_not_say_where_most_can_be_recovered_when_little_is_rated() {
-    let verdict = |gemm_args: &str| {
-        let mut script = Script::h100();
-        script.repeat(20, |script| {
-            script.op("aten::mm", gemm_args, "gemm", 180.0);
-            script.op("aten::relu", "bf16[4096,4096]", "relu", 100.0);
-        });
-        script.report().verdict
-    };
-    assert!(verdict(SQUARE).ends_with("the most time to recover."), "{}", verdict(SQUARE));
-    assert!(verdict("").ends_with("GEMM kernels are 64% of that."), "{}", verdict(""));
 }
 
 #[test]

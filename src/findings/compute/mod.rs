@@ -9,9 +9,9 @@ mod surroundings;
 pub use categories::{category_totals, top_bottleneck, top_operations};
 use op_context::OpContext;
 use rules::Diagnosis;
+pub use rules::Rule;
 pub use rules::attention_in_band::usual_band;
-pub use rules::fp32_product::faster_peak;
-pub use rules::{Gain, Rule};
+pub use rules::no_roofline::missing_for_roofline;
 use scoring::{GroupKey, ScoredGroup, ScoredSignature};
 pub use scoring::{MIN_FINDING_MID, is_scored};
 use surroundings::Surroundings;
@@ -41,8 +41,6 @@ pub struct DiagnosedSignature {
     pub row: usize,
     /// The id of the rule that fits this signature.
     pub rule: &'static str,
-    /// The fraction of its time that no fusion finding has scored.
-    pub unclaimed: f64,
 }
 
 /// A rule that fits some of a group's signatures, with its diagnosis of the largest of them.
@@ -104,8 +102,7 @@ fn diagnose(context: &Context, surroundings: &Surroundings, group: &ScoredGroup)
     let mut signatures = Vec::new();
     for &ScoredSignature { row, percent } in &group.signatures {
         let (rule, diagnosis) = rules::first_fitting(&OpContext::new(context, surroundings, row))?;
-        let unclaimed = surroundings.unclaimed(&rows[row], row);
-        signatures.push(DiagnosedSignature { row, rule: rule.id, unclaimed });
+        signatures.push(DiagnosedSignature { row, rule: rule.id });
         match explanations.iter_mut().find(|known| known.rule.id == rule.id) {
             Some(known) => known.score += percent,
             None => explanations.push(Explanation { rule, lead: row, diagnosis, score: percent }),
@@ -115,7 +112,7 @@ fn diagnose(context: &Context, surroundings: &Surroundings, group: &ScoredGroup)
     let Explanation { rule, lead, mut diagnosis, .. } = explanations.remove(0);
     if group.key == GroupKey::Pooled {
         let (ops, category) = (counted(group.signatures.len() as u64, "small op"), rows[lead].category.name());
-        diagnosis.title = format!("{ops} in category {category} add up, and are unrated");
+        diagnosis.title = format!("{ops} in category {category} add up, and have no roofline");
         diagnosis.insight =
             format!("{ops} take {} of total time together. {}", percentage(share(context, group)), diagnosis.insight);
     }
@@ -129,7 +126,7 @@ fn diagnose(context: &Context, surroundings: &Surroundings, group: &ScoredGroup)
     }
     let mut action = diagnosis.action;
     if let Some(rank) = surroundings.replaced_by[lead] {
-        action = format!("Do fusion finding P{rank} first, which replaces this product. Otherwise: {action}");
+        action = format!("Do fusion finding P{rank} first, which replaces this GEMM. Otherwise: {action}");
     }
     let row = &rows[lead];
     let time: Nanos = group.rows().map(|row| rows[row].totals.time).sum();

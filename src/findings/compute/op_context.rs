@@ -153,10 +153,15 @@ impl<'a> OpContext<'a> {
         text::code(&text::short_kernel(self.kernel))
     }
 
-    /// A further sentence of advice if the kernel is far from the bandwidth, and otherwise nothing.
+    /// Whether PyTorch's TunableOp has other kernels to try for this GEMM. In most releases it has them only on ROCm.
+    pub fn has_tunable_op(&self) -> bool {
+        self.context.is_amd() && self.row.name.starts_with("aten::")
+    }
+
+    /// A further sentence if the kernel is far from the bandwidth, and otherwise nothing.
     pub fn also_tune(&self) -> String {
         if self.is_below(POOR_BANDWIDTH_PERCENT) {
-            format!(" Also tune {} for this size: it leaves most of the bandwidth unused.", self.kernel_label())
+            format!(" {} also leaves most of the bandwidth unused at this size.", self.kernel_label())
         } else {
             String::new()
         }

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::surroundings::Surroundings;
+use super::usual_band;
 use crate::analysis::OpSignature;
 use crate::analysis::roofline::{RoofPosition, RooflinePoint};
-use crate::cost::Category;
+use crate::cost::{Category, Work};
 use crate::findings::Context;
+use crate::hardware::Precision;
 use crate::report::{Bound, Impact};
 
 /// A group is a finding only if its mid score reaches this percentage of total time.
@@ -95,6 +97,15 @@ pub fn is_scored(row: &OpSignature) -> bool {
     !row.transfer && !is_collective
 }
 
+/// The efficiency against which a signature is scored. Attention inside its usual band has only the rest of that band
+/// to recover.
+fn attainable_percent(row: &OpSignature, point: RooflinePoint) -> f64 {
+    let Some(&Work::Attention { query_len, key_len, .. }) = row.work() else { return 100.0 };
+    let band = usual_band(query_len.min(key_len));
+    let is_fp32 = point.peak.is_some_and(|peak| peak.precision == Precision::Fp32);
+    if point.efficiency >= band.low && !is_fp32 { band.high } else { 100.0 }
+}
+
 /// The group and score of a signature that takes `share` percent of total time, if it has anything to recover.
 fn score(row: &OpSignature, point: Option<RooflinePoint>, share: f64) -> Option<(GroupKey<'_>, f64)> {
     if share <= 0.0 {
@@ -104,7 +115,7 @@ fn score(row: &OpSignature, point: Option<RooflinePoint>, share: f64) -> Option<
         return Some((GroupKey::Heuristic { name: &row.name }, share));
     };
     // Kernels that run at once also share the roof: four at a quarter of it leave nothing to recover.
-    let high = (1.0 - point.efficiency * row.totals.concurrency() / 100.0) * share;
+    let high = (1.0 - point.efficiency * row.totals.concurrency() / attainable_percent(row, point)) * share;
     if point.position == RoofPosition::BelowRoof && high > 0.0 {
         let band = EFFICIENCY_BAND_EDGES.iter().filter(|&&edge| point.efficiency >= edge).count();
         Some((GroupKey::Quantified { bound: point.bound, library: row.library, band }, high))

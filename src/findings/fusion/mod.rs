@@ -27,6 +27,10 @@ pub fn example(context: &Context, opportunity: &Opportunity) -> Instance {
     by_time[by_time.len() / 2]
 }
 
+pub fn rule_of(context: &Context, opportunity: &Opportunity) -> rules::Rule {
+    rule(context.analysis.fusion.plans[example(context, opportunity).plan].pattern)
+}
+
 /// Where in the program the instance is: `` in `RMSNorm` (`model.py(8): forward`)``.
 pub fn location(context: &Context, opportunity: &Opportunity, instance: Instance) -> String {
     let Context { trace, analysis, .. } = *context;
@@ -108,7 +112,7 @@ fn largest_intermediate(plan: &Plan) -> String {
 fn identification(pattern: Pattern, scope: Scope, location: &str) -> String {
     let how_found = match scope {
         _ if pattern == Pattern::Attention => {
-            format!("A softmax{location} sits between two products that share its tensor.")
+            format!("A softmax{location} sits between two GEMMs that share its tensor.")
         }
         Scope::Neighbours => {
             format!("These ops{location} run back to back on one stream, each reading the last one's result.")

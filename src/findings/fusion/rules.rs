@@ -16,7 +16,7 @@ const READY_MADE: Feasibility = Feasibility {
     chance: Chance::Likely,
     effort: Effort::Hours,
     reason: "a library kernel for it exists",
-    alternative_explanation: "the intermediates stay in cache or are needed elsewhere, so fusing saves little",
+    alternative_explanation: "the intermediates stay in L2 or are needed elsewhere, so fusing saves little",
     experiment: ExperimentKind::Fusion,
 };
 const COMPILED: Feasibility = Feasibility {
@@ -42,7 +42,7 @@ pub fn rule(pattern: Pattern) -> Rule {
         Pattern::RmsNorm => Rule {
             id: "unfused-rms-norm",
             title: "Unfused RMSNorm",
-            action: "Use a fused RMSNorm kernel, such as `torch.nn.functional.rms_norm`",
+            action: "Apply `torch.compile`, or use the fused RMSNorm kernel of a library",
             feasibility: READY_MADE,
         },
         Pattern::LayerNorm => Rule {
@@ -60,14 +60,14 @@ pub fn rule(pattern: Pattern) -> Rule {
         Pattern::Rotary => Rule {
             id: "unfused-rotary",
             title: "Unfused RoPE",
-            action: "Use a fused rotary embedding kernel",
+            action: "Apply `torch.compile`, or use the fused rotary embedding kernel of a library",
             feasibility: READY_MADE,
         },
         Pattern::SwiGlu => Rule {
             id: "unfused-swiglu",
             title: "Unfused SwiGLU",
-            action: "Use a gated product with the activation in its epilogue; failing that, one SiLU-and-multiply \
-                     kernel gives two fifths of the gain",
+            action: "Apply `torch.compile` to join the SiLU and the multiply, which gives two fifths of this gain; the rest \
+                     needs a GEMM with the gate in its epilogue",
             feasibility: UNCERTAIN,
         },
         Pattern::Gelu => Rule {
@@ -79,7 +79,7 @@ pub fn rule(pattern: Pattern) -> Rule {
         Pattern::GemmEpilogue => Rule {
             id: "gemm-epilogue",
             title: "GEMM epilogue",
-            action: "Move the pointwise work into the product, with a library epilogue or \
+            action: "Move the pointwise work into the GEMM, with a library epilogue or \
                      `torch.compile(mode=\"max-autotune\")`",
             feasibility: UNCERTAIN,
         },

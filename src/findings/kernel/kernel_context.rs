@@ -133,7 +133,21 @@ impl<'a> KernelContext<'a> {
 
 /// Whether the kernel's name shows that it comes from a library, so that the user cannot edit it.
 pub fn is_from_library(kernel: &str) -> bool {
-    const MARKS: [&str; 8] = ["at::", "at_cuda_detail", "cub::", "rocprim", "cudnn", "cublas", "cutlass", "MIOpen"];
+    const MARKS: [&str; 13] = [
+        "at::",
+        "at_cuda_detail",
+        "cub::",
+        "rocprim",
+        "cudnn",
+        "cublas",
+        "cutlass",
+        "MIOpen",
+        "__amd_rocclr",
+        "thrust::",
+        "triton_",
+        "_fusion",
+        "CUDA graph",
+    ];
     MARKS.iter().any(|mark| kernel.contains(mark))
         || cost::library("", kernel, None).is_some_and(|name| name != "Triton")
 }

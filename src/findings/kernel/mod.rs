@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 pub use collect::missing_counters;
 use kernel_context::KernelContext;
+pub use kernel_context::is_from_library;
 use rules::{Advice, RULES, Rule};
 
 use super::{Chance, Effort, ExperimentKind, Feasibility};
@@ -39,7 +40,8 @@ struct AdvisedGroup<'a> {
 /// or zero if that is unknown.
 pub fn findings(groups: &[LaunchGroup], machine: Machine, total: f64) -> Vec<DiagnosedKernel> {
     let mut by_kernel_and_rule: BTreeMap<(&str, usize), Vec<AdvisedGroup>> = BTreeMap::new();
-    for group in groups {
+    // Nobody can edit a library's kernel. Someone who has collected its counters still wants to know what they show.
+    for group in groups.iter().filter(|group| !is_from_library(group.name) || group.counters.is_some()) {
         let Some(kernel) = KernelContext::new(group, machine) else { continue };
         for (index, rule) in RULES.iter().enumerate() {
             if let Some(advice) = (rule.check)(&kernel)
@@ -77,7 +79,7 @@ fn merge(rule: &Rule, advised: &[AdvisedGroup]) -> Option<DiagnosedKernel> {
 
     let mut action = advice.action.clone();
     let (mut confidence, mut effort, mut reason) = (rule.confidence, rule.effort, rule.reason);
-    if kernel_context::is_from_library(group.name) && !rule.helps_library_kernels {
+    if is_from_library(group.name) {
         action += " This kernel belongs to a library, so that means replacing it, for example through `torch.compile`.";
         (confidence, effort, reason) = (Confidence::Low, Difficulty::Difficult, "the kernel belongs to a library");
     }

@@ -2,26 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::{CheckResult, Remedy, RemedyPlan, Rule, SystemFinding, evidence, metric, poor_overlap, straggler};
+use super::{CheckResult, Remedy, Rule, SystemFinding, evidence, metric, poor_overlap, straggler};
 use crate::analysis::Event;
-use crate::analysis::replay::Edit;
 use crate::cost::Lane;
 use crate::findings::Context;
-use crate::report::{Finding, LeverKind};
+use crate::report::Finding;
 use crate::text::{self, code, count, counted, duration, percentage};
 use crate::trace::Nanos;
 
 pub const RULE: Rule = Rule { id: "blocking-communication", name: "Blocking communication", check };
 
 const MAX_PERCENT: f64 = 5.0;
-
-pub const PLAN: RemedyPlan = RemedyPlan {
-    kind: LeverKind::Communication,
-    expected: Edit::ScaleCommunication(0.5),
-    at_best: Some(Edit::ScaleCommunication(0.0)),
-    assumption: "half the bytes take half the time, which holds only if this rank is not waiting for another",
-    claim: "the link is too slow for this much traffic",
-};
 
 /// The launches of one collective kernel. Totals compare by time first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,7 +45,6 @@ fn check(context: &Context) -> CheckResult {
     let (kernel, KernelTotal { time, calls }) =
         by_kernel.into_iter().max_by_key(|&(_, total)| total).unwrap_or_default();
     let longest = collectives().map(steady_time).max().unwrap_or(0);
-    let Advice { remedy, action, resolution } = advice(context);
     let metrics = vec![
         metric("Exposed communication", format!("{} ({})", duration(exposed as f64), percentage(share)), true),
         metric("All communication", duration(analysis.steady.timeline.communication as f64), false),
@@ -70,7 +60,7 @@ fn check(context: &Context) -> CheckResult {
             duration(exposed as f64),
             percentage(share)
         ),
-        action: action.to_owned(),
+        action: poor_overlap::ACTION.to_owned(),
         identification,
         reasoning: format!(
             "{} takes {} in {}. {}",
@@ -79,35 +69,15 @@ fn check(context: &Context) -> CheckResult {
             counted(calls, "call"),
             straggler::waiting_or_link(context),
         ),
-        resolution: resolution.to_owned(),
+        resolution: poor_overlap::RESOLUTION.to_owned(),
         evidence: evidence(share, metrics, &["timeline_ms.exposed_communication", "kernels"]),
     };
 
-    CheckResult::Flagged(Box::new(SystemFinding { finding, remedy, feasibility: poor_overlap::FEASIBILITY }))
-}
-
-struct Advice {
-    remedy: Remedy,
-    action: &'static str,
-    resolution: &'static str,
-}
-
-/// Overlap is advised first. Where most of the communication is hidden already, only less of it helps.
-fn advice(context: &Context) -> Advice {
-    if poor_overlap::is_poor(context) {
-        Advice {
-            remedy: Remedy::OverlapCommunication,
-            action: poor_overlap::action(context),
-            resolution: poor_overlap::RESOLUTION,
-        }
-    } else {
-        Advice {
-            remedy: Remedy::CommunicateLess,
-            action: "Merge or drop redundant collectives, send gradients in a narrower type, and replace device-wide \
-                     waits with stream events.",
-            resolution: "Most of it is already hidden, so only less traffic shortens the part that is left.",
-        }
-    }
+    CheckResult::Flagged(Box::new(SystemFinding {
+        finding,
+        remedy: Remedy::Communicate,
+        feasibility: poor_overlap::FEASIBILITY,
+    }))
 }
 
 #[cfg(test)]

@@ -1,12 +1,11 @@
 //! Values read back to the host in the hot path.
 
 use super::transfers::Transfers;
-use super::{CheckResult, Remedy, RemedyPlan, Rule, SystemFinding, evidence};
+use super::{CheckResult, Remedy, Rule, SystemFinding, evidence};
 use crate::analysis::copies::Direction;
 use crate::analysis::gaps::Cause;
-use crate::analysis::replay::Edit;
 use crate::findings::{Chance, Context, Effort, ExperimentKind, Feasibility};
-use crate::report::{Finding, LeverKind};
+use crate::report::Finding;
 use crate::text::{counted, duration};
 use crate::trace::Framework;
 
@@ -20,24 +19,13 @@ pub const FEASIBILITY: Feasibility = Feasibility {
     experiment: ExperimentKind::Transfer,
 };
 
-pub const PLAN: RemedyPlan = RemedyPlan {
-    kind: LeverKind::Host,
-    expected: Edit::RemoveSynchronisation,
-    at_best: None,
-    assumption: "the host never has to wait for a result inside the step",
-    claim: "the host waits for the GPU, and then the GPU for the host",
-};
-
 pub fn action(context: &Context) -> &'static str {
     match context.trace.capabilities.framework {
         Some(Framework::Xla) => {
             "Keep values on the device: take `jax.device_get`, `float()` and logging out of the hot path. If the \
              copies are host offloading, offload less."
         }
-        _ => {
-            "Keep values on the GPU: remove `.item()`, `.cpu()` and logging from the hot path, or read them together \
-             once a step."
-        }
+        _ => "Keep values on the GPU, or read them together once a step.",
     }
 }
 

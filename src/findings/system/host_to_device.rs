@@ -1,12 +1,11 @@
 //! Data staged from the host again and again.
 
 use super::transfers::Transfers;
-use super::{CheckResult, Remedy, RemedyPlan, Rule, SystemFinding, evidence};
+use super::{CheckResult, Remedy, Rule, SystemFinding, evidence};
 use crate::analysis::copies::Direction;
 use crate::analysis::gaps::Cause;
-use crate::analysis::replay::Edit;
 use crate::findings::{Chance, Context, Effort, ExperimentKind, Feasibility};
-use crate::report::{Finding, LeverKind};
+use crate::report::Finding;
 use crate::text::{count, counted, duration};
 use crate::trace::Framework;
 
@@ -20,24 +19,13 @@ pub const FEASIBILITY: Feasibility = Feasibility {
     experiment: ExperimentKind::Transfer,
 };
 
-pub const PLAN: RemedyPlan = RemedyPlan {
-    kind: LeverKind::Transfer,
-    expected: Edit::PrefetchCopies,
-    at_best: None,
-    assumption: "each copy is issued early enough to run beside kernels",
-    claim: "the copies block the host or the kernels' stream",
-};
-
 pub fn action(context: &Context) -> &'static str {
     match context.trace.capabilities.framework {
         Some(Framework::Xla) => {
             "Keep weights and constants on the device, and send inputs a step ahead with `jax.device_put`. If the \
              copies are host offloading, offload less."
         }
-        _ => {
-            "Create constants on the GPU once. Send inputs from pinned memory with `non_blocking=True`, on a side \
-             stream and a step ahead."
-        }
+        _ => "Create constants on the GPU once, and send inputs a step ahead on a side stream.",
     }
 }
 

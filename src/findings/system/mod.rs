@@ -6,10 +6,10 @@ mod host_to_device;
 pub mod idle;
 mod poor_overlap;
 mod remedy;
-mod straggler;
+pub mod straggler;
 mod transfers;
 
-pub use remedy::{Remedy, RemedyPlan};
+pub use remedy::Remedy;
 pub use transfers::Transfers;
 
 use super::{Context, Feasibility};
@@ -72,7 +72,6 @@ pub fn findings(context: &Context) -> (Vec<SystemFinding>, Vec<Check>) {
         checks.push(Check { name: rule.name.to_owned(), tier: Tier::System, status, detail });
     }
     for finding in &mut findings {
-        straggler::redirect(context, finding);
         name_device(context, &mut finding.finding);
     }
     for check in &mut checks {

@@ -1,35 +1,25 @@
 //! Communication that is mostly not hidden behind computation.
 
-use super::{CheckResult, Remedy, RemedyPlan, Rule, SystemFinding, evidence, metric};
-use crate::analysis::replay::Edit;
+use super::{CheckResult, Remedy, Rule, SystemFinding, evidence, metric};
 use crate::findings::{Chance, Context, Effort, ExperimentKind, Feasibility};
 use crate::math::percent;
-use crate::report::{Finding, LeverKind};
+use crate::report::Finding;
 use crate::text::{duration, percentage};
-use crate::trace::{Framework, MICROSECOND, Nanos};
+use crate::trace::{MICROSECOND, Nanos};
 
 pub const RULE: Rule = Rule { id: "poor-overlap", name: "Communication overlap", check };
 
 const MIN_OVERLAP_PERCENT: f64 = 70.0;
 const MIN_COMMUNICATION: Nanos = 100 * MICROSECOND;
 
-pub const RESOLUTION: &str = "A collective on its own stream needs few compute units, so kernels that do not depend \
-                              on it can run beside it.";
+pub const RESOLUTION: &str =
+    "A collective that is shorter, or that runs beside kernels, holds the GPU up for less time.";
 pub const FEASIBILITY: Feasibility = Feasibility {
     chance: Chance::Even,
     effort: Effort::Days,
     reason: "it needs independent work to run beside the collective",
     alternative_explanation: "this rank is waiting for a slower one",
     experiment: ExperimentKind::Overlap,
-};
-
-pub const PLAN: RemedyPlan = RemedyPlan {
-    kind: LeverKind::Communication,
-    expected: Edit::OverlapCommunication,
-    at_best: Some(Edit::ScaleCommunication(0.0)),
-    assumption: "no kernel waits for a collective, and the collectives keep their measured times, which on one rank \
-                 include any waiting for the others",
-    claim: "kernels wait for collectives that could run beside them",
 };
 
 /// The percentage of communication time that runs beside computation.
@@ -44,26 +34,12 @@ pub fn none(context: &Context) -> String {
     format!("There is no communication{qualifier}.")
 }
 
-pub fn is_poor(context: &Context) -> bool {
+fn is_poor(context: &Context) -> bool {
     context.analysis.steady.timeline.communication >= MIN_COMMUNICATION && overlap(context) < MIN_OVERLAP_PERCENT
 }
 
-pub fn action(context: &Context) -> &'static str {
-    let analysis = context.analysis;
-    if context.trace.capabilities.framework == Some(Framework::Xla) {
-        "Turn on XLA's latency-hiding scheduler and asynchronous collectives, or shard so that fewer collectives are \
-         needed."
-    } else if !analysis.serving.is_empty() {
-        "Run the collectives on their own stream, and split the batch so that one half computes while the other \
-         communicates."
-    } else if analysis.origins.has_backward_pass() {
-        "Start each collective earlier: reduce gradients during the backward pass, tune `bucket_cap_mb`, and prefetch \
-         sharded parameters. Merge or drop redundant ones."
-    } else {
-        "Issue the collectives with `async_op=True` and wait only where the result is needed. Merge or drop redundant \
-         ones."
-    }
-}
+/// The action of a communication finding that no fix answers.
+pub const ACTION: &str = "Shard so that fewer or smaller collectives are needed.";
 
 fn check(context: &Context) -> CheckResult {
     let timeline = &context.analysis.steady.timeline;
@@ -85,7 +61,7 @@ fn check(context: &Context) -> CheckResult {
         title: "Communication overlaps little computation".to_owned(),
         impact: None,
         insight: format!("Computation hides {hidden} of the communication."),
-        action: action(context).to_owned(),
+        action: ACTION.to_owned(),
         identification,
         reasoning: format!(
             "The other {} is exposed, which is {} of total time.",
@@ -95,11 +71,7 @@ fn check(context: &Context) -> CheckResult {
         resolution: RESOLUTION.to_owned(),
         evidence: evidence(share, metrics, &["timeline_ms.exposed_communication"]),
     };
-    CheckResult::Flagged(Box::new(SystemFinding {
-        finding,
-        remedy: Remedy::OverlapCommunication,
-        feasibility: FEASIBILITY,
-    }))
+    CheckResult::Flagged(Box::new(SystemFinding { finding, remedy: Remedy::Communicate, feasibility: FEASIBILITY }))
 }
 
 #[cfg(test)]

@@ -29,6 +29,19 @@ impl ExperimentResult {
             .unwrap_or_else(|reason| Judgement::NotEvidence { reason })
     }
 
+    /// The result without the candidates that stand for another fix than the one with this id.
+    pub fn for_fix(&self, id: &str) -> Self {
+        let other = match id {
+            "tf32" => "bf16",
+            "mixed-precision" => "tf32",
+            _ => return self.clone(),
+        };
+        Self {
+            variants: self.variants.iter().filter(|variant| variant.name != other).cloned().collect(),
+            ..self.clone()
+        }
+    }
+
     /// Checks that the result was measured under the experiment's conditions. The error is a clause that says why not.
     fn applies_to(&self, experiment: &Experiment) -> Result<(), String> {
         let Some(vendor) = self.device.vendor else { return Err("it ran on a CPU".into()) };

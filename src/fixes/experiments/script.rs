@@ -42,7 +42,7 @@ pub fn template(kind: ExperimentKind) -> Template {
         },
         ExperimentKind::Shape => Template {
             key: "shape",
-            compares: "the recorded shape beside a padded one and a large square product",
+            compares: "the recorded shape beside a padded one and a large square GEMM",
             rebuilds_ops: true,
             modules: python!("shape"),
         },
@@ -84,7 +84,7 @@ pub fn template(kind: ExperimentKind) -> Template {
         },
         ExperimentKind::Calibration => Template {
             key: "calibration",
-            compares: "large products and copies beside the peaks in use",
+            compares: "large GEMMs and copies beside the peaks in use",
             rebuilds_ops: false,
             modules: python!("calibration"),
         },
@@ -94,15 +94,15 @@ pub fn template(kind: ExperimentKind) -> Template {
             rebuilds_ops: false,
             modules: python!("transfer"),
         },
-        ExperimentKind::OtherRanks => Template {
-            key: "other-ranks",
-            compares: "a trace of every rank before and after the change",
+        ExperimentKind::NewTrace => Template {
+            key: "new-trace",
+            compares: "a trace before and after the change",
             rebuilds_ops: false,
             modules: &[],
         },
         ExperimentKind::Overlap => Template {
             key: "overlap",
-            compares: "an all-reduce before a product beside the two overlapped",
+            compares: "an all-reduce before a GEMM beside the two overlapped",
             rebuilds_ops: false,
             modules: python!("overlap"),
         },

@@ -16,6 +16,7 @@ use crate::trace::Vendor;
 const MAX_OPS: usize = 400;
 const MAX_NAME_CHARS: usize = 200;
 const MAX_COPY_BYTES: u64 = 1 << 36;
+const NEEDS_NEW_TRACE: &str = "only a new trace can test this change";
 
 /// The block of data at the top of a script.
 #[derive(Debug, Default, Serialize)]
@@ -55,7 +56,7 @@ impl Spec {
         };
         match experiment.kind {
             ExperimentKind::Calibration | ExperimentKind::Dependency | ExperimentKind::Overlap => {}
-            ExperimentKind::OtherRanks => return Err(Refusal::Unsuited("it takes a new trace of every rank")),
+            ExperimentKind::NewTrace => return Err(Refusal::Unsuited(NEEDS_NEW_TRACE)),
             ExperimentKind::Transfer => {
                 require(spec.transfer.is_some(), "the trace gives no usable size for the copies")?
             }
@@ -116,7 +117,7 @@ impl Spec {
         match experiment.kind {
             ExperimentKind::Shape => require(
                 matches!(&self.ops[..], [op] if is_matrix(op)),
-                "only one matrix product or convolution can be set beside a square product",
+                "only one GEMM or convolution can be set beside a square GEMM",
             ),
             ExperimentKind::Precision => require(
                 self.ops.iter().flat_map(Op::tensors).any(|tensor| tensor.dtype == "float32"),

@@ -12,9 +12,9 @@ pub const CAPABILITIES: Capabilities = Capabilities {
         )
     },
     how_to_see_launches: "Open the `.nsys-rep` instead, which has the CUDA calls. If the \
-        gaps are many and short, replay the step as a GPU graph.",
+        gaps are many and short, replay the step as a CUDA or HIP graph.",
     how_to_see_host_code: "Profile again with `nsys profile --trace=cuda,nvtx,osrt --python-sampling=true`, and look \
-        at the gaps in Nsight Systems. If they are many and short, replay the step as a GPU graph.",
+        at the gaps in Nsight Systems. If they are many and short, replay the step as a CUDA or HIP graph.",
     how_to_record_the_gpu: "that Nsight Systems recorded. Profile again with `nsys profile --trace=cuda,nvtx`, and \
         check that the capture range is reached.",
 };

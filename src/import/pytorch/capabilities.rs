@@ -13,4 +13,4 @@ pub const CAPABILITIES: Capabilities = Capabilities {
 };
 
 const HOST_ACTIVITY: &str = "Profile again with `ProfilerActivity.CPU` and `with_stack=True`. If the gaps are many and \
-    short, replay the step as a GPU graph.";
+    short, replay the step as a CUDA or HIP graph.";

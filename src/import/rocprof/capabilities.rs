@@ -7,9 +7,9 @@ pub const CAPABILITIES: Capabilities = Capabilities {
     why_no_element_types: None,
     how_to_get_work: |_| Some(COLLECT_AMD_COUNTERS),
     how_to_see_launches: "Profile again with `rocprofv3 --runtime-trace`, which adds HIP calls and ROCTx ranges, and \
-        open every file that it writes. If the gaps are many and short, replay the step as a GPU graph.",
+        open every file that it writes. If the gaps are many and short, replay the step as a CUDA or HIP graph.",
     how_to_see_host_code: "Mark the phases of the program with ROCTx ranges and profile with \
-        `rocprofv3 --runtime-trace`. If the gaps are many and short, replay the step as a GPU graph.",
+        `rocprofv3 --runtime-trace`. If the gaps are many and short, replay the step as a CUDA or HIP graph.",
     how_to_record_the_gpu: "that rocprofv3 recorded. Profile again with `rocprofv3 --runtime-trace`.",
 };
 

@@ -8,7 +8,7 @@ mod table;
 pub use cell::{BarPart, Cell, Link, Number, Trend, Value};
 pub use table::{Alignment, LegendEntry, Table, TableBuilder};
 
-use crate::report::{Share, Tier};
+use crate::report::{Share, Snippet, Tier};
 
 /// One part of a section.
 #[derive(Clone)]
@@ -25,8 +25,8 @@ pub enum Block {
     Shares(Vec<Shares>),
     Table(Table),
     Cards(Vec<Card>),
-    /// A shell command to copy.
-    Command(String),
+    /// Lines to copy.
+    Code(Snippet),
     /// Blocks that the page folds away under a label. `key` remembers that the reader has opened them.
     Folded {
         label: String,
@@ -50,6 +50,10 @@ pub enum Medium {
 pub enum Custom {
     Summary,
     Lever,
+    /// A card for each fix, with the findings that it removes. Only the page has it.
+    Fixes,
+    /// The findings that are too small or too uncertain to act on. Only the page sets them apart.
+    MinorFindings,
     Roofline,
     TopOperations,
     /// The cards of one tier of findings.

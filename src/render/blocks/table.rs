@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Block, Cell, Medium};
+use super::{Block, Cell, Medium, Value};
 use crate::charts::palette::Themed;
 
 /// Rows and columns. A cell is made only when a renderer asks for it, so a long table costs little.
@@ -54,9 +54,14 @@ impl Table {
         TableBuilder { table, rows: Arc::new(rows) }
     }
 
-    /// The columns that one medium shows.
+    /// The columns that one medium shows. The page leaves out a column that has no known value.
     pub fn columns(&self, medium: Medium) -> Vec<Column> {
-        self.columns.iter().filter(|column| column.only_in.is_none_or(|only| only == medium)).cloned().collect()
+        let has_value =
+            |column: &Column| (0..self.row_count).any(|row| !matches!(column.cell(row).value, Value::Unknown));
+        let is_shown = |column: &&Column| {
+            column.only_in.is_none_or(|only| only == medium) && (medium == Medium::Markdown || has_value(column))
+        };
+        self.columns.iter().filter(is_shown).cloned().collect()
     }
 }
 
@@ -155,6 +160,12 @@ mod tests {
         let headings = |medium| table().columns(medium).iter().map(|column| column.heading).collect::<Vec<_>>();
         assert_eq!(headings(Medium::Page), ["Name", "Time (ms)"]);
         assert_eq!(headings(Medium::Markdown), ["Time (ms)"]);
+    }
+
+    #[test]
+    fn an_empty_column_takes_no_room_on_the_page() {
+        let table = Table::of("Sizes", vec![1]).text("Name", |_| Cell::name("a")).number("Size", |_| None).build();
+        assert_eq!([Medium::Page, Medium::Markdown].map(|medium| table.columns(medium).len()), [1, 2]);
     }
 
     #[test]

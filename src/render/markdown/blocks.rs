@@ -30,7 +30,7 @@ pub fn write(document: &mut Document, report: &Report, blocks: &[Block]) {
                     card(document, described);
                 }
             }
-            Block::Command(command) => document.block(format!("```sh\n{command}\n```")),
+            Block::Code(snippet) => document.block(escape::fenced(&snippet.language, &snippet.text)),
             Block::Folded { blocks, .. } | Block::Only(Medium::Markdown, blocks) => write(document, report, blocks),
             Block::Only(Medium::Page, _) => {}
             Block::Custom(custom) => fixed_forms::write(document, report, *custom),

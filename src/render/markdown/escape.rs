@@ -22,6 +22,16 @@ pub fn attribute(value: &str) -> String {
     value.replace(|character: char| !character.is_ascii_alphanumeric(), "_")
 }
 
+/// Lines of code in a fence. Our own code has no backtick, no `<` and no line that starts with `#`. A reopened export
+/// may have, and they could close the fence or pass for a marker or a heading with a tool that reads lines.
+pub fn fenced(language: &str, code: &str) -> String {
+    let line = |line: &str| {
+        let line = printable(line).replace(['`', '<'], "\u{fffd}");
+        if line.starts_with('#') { format!(" {line}") } else { line }
+    };
+    format!("```{}\n{}\n```", attribute(language), code.lines().map(line).collect::<Vec<_>>().join("\n"))
+}
+
 fn printable(text: &str) -> String {
     let visible = |character: char| match character {
         _ if character.is_whitespace() => ' ',

@@ -3,12 +3,14 @@
 //! `blocks` writes any section. `fixed_forms` writes the parts whose form is TraceLens's.
 
 mod blocks;
+mod brief;
 mod document;
 mod escape;
 mod fixed_forms;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 
+pub use brief::brief;
 use document::Document;
 
 use super::sections::{Chapter, Position, SECTIONS};

@@ -91,6 +91,8 @@ impl Redaction {
 
     fn field(&mut self, field: &str, text: &str) -> String {
         match field {
+            // These are our own words, which a range of the user's may share.
+            "id" | "fix" | "open_question" | "text" => text.to_owned(),
             "module" => self.stand_in(NameKind::Module, text),
             "files" | "file" | "earlier_file" | "later_file" => self.stand_in(NameKind::File, text),
             "kernel_path" if self.source_paths.contains(text) => self.stand_in(NameKind::Source, text),

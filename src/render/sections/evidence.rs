@@ -2,9 +2,10 @@
 //!
 //! TraceLens fixes the headings and order of the Markdown's columns here.
 
+use super::findings::{Placement, placed};
 use super::{Chapter, Content, Frame, Position, Section};
 use crate::render::blocks::{Block, Cell, Custom, Fact, Marker, Medium, Table, TableBuilder, Value};
-use crate::report::{FusedKernel, FusionEvidence, Handoff, Report, SystemEvidence};
+use crate::report::{FusedKernel, FusionEvidence, Handoff, Report, SystemEvidence, Tier};
 use crate::text::{bytes, counted, milliseconds, truncated, whole_code};
 
 pub const SECTION: Section = Section {
@@ -18,7 +19,7 @@ const FUSED_NAME_CHARS: usize = 60;
 
 fn build(report: &Report) -> Option<Content> {
     let content = Content::new(vec![Block::Custom(Custom::Evidence)]).with_frame(Frame::Between);
-    Some(content.on_page_if(report.timeline_ms.is_some()))
+    Some(content.on_page_if(!placed(report, &Tier::ALL, Placement::InTier).is_empty()))
 }
 
 /// The kernels of one instance of a fusion, and what fusing them takes and saves.

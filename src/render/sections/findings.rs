@@ -1,9 +1,9 @@
 //! The three tiers of findings.
 
-use super::{Chapter, Content, Position, Section, checks};
+use super::{Chapter, Content, Frame, Position, Section, checks};
 use crate::charts::palette::{self, Themed};
 use crate::render::blocks::{Block, Cell, Custom, Link, Marker, Medium, Paragraph, Table, Value};
-use crate::report::{CheckStatus, IdleCause, Report, Tier};
+use crate::report::{CheckStatus, FindingRef, IdleCause, Impact, Report, Tier};
 
 pub const COMPUTE_CHAPTER: Chapter = Chapter { heading: "Compute Kernel Optimizations", position: Position::Findings };
 
@@ -28,10 +28,65 @@ pub const SYSTEM: Section = Section {
     build: system,
 };
 
+pub const MINOR: Section = Section {
+    id: "minor",
+    title: "Minor findings",
+    chapter: None,
+    build: |report| {
+        let content = Content::new(vec![Block::Custom(Custom::MinorFindings)]);
+        minor_findings(report)
+            .first()
+            .map(|_| content.with_note("Small, without a roofline, or with nothing to gain now"))
+    },
+};
+
+/// On the page, a finding is minor below this percentage of total time.
+const MIN_PERCENT: f64 = 2.0;
+
+/// Where the page shows a finding. The Markdown lists them all by tier.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Placement<'a> {
+    /// Inside the card of the fix with this id.
+    InFix(&'a str),
+    /// In the panel of its tier.
+    InTier,
+    /// Folded away with the others that leave nothing to do.
+    Minor,
+}
+
+pub fn placement(report: &Report, at: FindingRef) -> Placement<'_> {
+    let fix = report.fix_for(at);
+    if let Some(fix) = fix.filter(|&fix| report.advised_fixes().any(|advised| advised.id == fix.id)) {
+        return Placement::InFix(&fix.id);
+    }
+    let index = at.rank.wrapping_sub(1);
+    let is_large = |impact: Option<Impact>| impact.is_some_and(|impact| impact.mid >= MIN_PERCENT);
+    let matters = match at.tier {
+        Tier::System => report.findings.system.get(index).is_some_and(|it| it.evidence.percent_of_total >= MIN_PERCENT),
+        // These are then the gaps to the other trace.
+        _ if report.comparison.is_some() => true,
+        _ if fix.is_some() => false,
+        Tier::Fusion => report.findings.fusion.get(index).is_some_and(|it| is_large(it.impact)),
+        Tier::Compute => (report.findings.compute.get(index))
+            .is_some_and(|it| is_large(it.impact) && !it.evidence.heuristic && it.rule != "attention-in-band"),
+    };
+    if matters { Placement::InTier } else { Placement::Minor }
+}
+
+/// The findings of these tiers that have a placement, in order.
+pub fn placed(report: &Report, tiers: &[Tier], wanted: Placement) -> Vec<FindingRef> {
+    let all =
+        tiers.iter().flat_map(|&tier| (1..=report.findings.count(tier)).map(move |rank| FindingRef { tier, rank }));
+    all.filter(|&at| placement(report, at) == wanted).collect()
+}
+
+pub fn minor_findings(report: &Report) -> Vec<FindingRef> {
+    placed(report, &Tier::ALL, Placement::Minor)
+}
+
 fn cards(report: &Report, tier: Tier) -> Content {
-    Content::new(vec![Block::Custom(Custom::Findings(tier))])
-        .with_count(report.findings.count(tier))
-        .on_page_if(report.timeline_ms.is_some())
+    let count = placed(report, &[tier], Placement::InTier).len();
+    Content::new(vec![Block::Custom(Custom::Findings(tier))]).with_count(count).on_page_if(count > 0)
 }
 
 fn system(report: &Report) -> Option<Content> {
@@ -39,6 +94,9 @@ fn system(report: &Report) -> Option<Content> {
     // The Markdown has this table before the cards, where no parser takes it for part of one.
     if let Some(table) = idle_causes(report) {
         content.blocks.push(Block::Only(Medium::Page, vec![Block::heading(table.caption), Block::Table(table)]));
+        if report.timeline_percent.is_some_and(|percent| percent.idle >= MIN_PERCENT) {
+            content = content.with_frame(Frame::Panel);
+        }
     }
     Some(content)
 }

@@ -3,7 +3,7 @@
 use super::bottleneck::shares_in_words;
 use super::{Chapter, Content, Position, Section, kernel_advice};
 use crate::render::blocks::{Block, Cell, Custom, Fact, Link, Marker, Medium, Table};
-use crate::report::{Counters, Launch, LaunchRef, MissingCounters, Report};
+use crate::report::{Counters, Launch, LaunchRef, MissingCounters, Report, Snippet};
 use crate::text::{bandwidth, bytes, counted, duration_ms, flops, precise_percentage, short_kernel, whole_code};
 
 pub const CHAPTER: Chapter =
@@ -130,6 +130,6 @@ fn how_to_collect(missing: &MissingCounters) -> Vec<Block> {
         Block::paragraph(format!(
             "For the longest kernel: {checks}. Collect them with this command, and open its output here:"
         )),
-        Block::Command(missing.command.clone()),
+        Block::Code(Snippet { language: "sh".into(), text: missing.command.clone() }),
     ]
 }

@@ -1,10 +1,9 @@
-//! The one change to make next, and why the others lost. The page shows the lever inside the summary, and the
-//! others on their findings' cards.
+//! The one change to make next, and the two to make after it. The page shows them inside the summary.
 
-use super::{Chapter, Content, Frame, Position, Section};
+use super::{Chapter, Content, Frame, Position, Section, fixes};
 use crate::render::blocks::{Block, Cell, Custom, Fact, Table};
-use crate::report::{NextLever, Prediction, Report, Tier};
-use crate::text::factor;
+use crate::report::{FollowUp, NextLever, Report};
+use crate::text::{duration_ms, factor, speedup_range};
 
 pub const SECTION: Section = Section {
     id: "lever",
@@ -13,19 +12,16 @@ pub const SECTION: Section = Section {
     build,
 };
 
-/// The rest are in the JSON.
-const MAX_RUNNERS_UP: usize = 6;
-
 fn build(report: &Report) -> Option<Content> {
     report.next_lever.as_ref()?;
     let mut blocks = vec![Block::Custom(Custom::Lever)];
-    if let Some((first, rest)) = report.predictions.split_first() {
-        blocks.push(Block::paragraph(format!("{} {}", first.judgement, experiment_status(first))));
-        if !rest.is_empty() {
-            blocks
-                .push(Block::paragraph("The runners-up follow. Each gain is for that change alone; gains do not add."));
-            blocks.push(runners_up(rest));
-        }
+    if let Some(fix) = report.lever_fix() {
+        blocks.push(Block::Facts(fixes::place_and_odds(fix)));
+        blocks.extend(fix.code.clone().map(Block::Code));
+    }
+    if !report.follow_ups.is_empty() {
+        blocks.push(Block::paragraph("After that, each of these is priced with the changes before it already made:"));
+        blocks.push(follow_ups(&report.follow_ups));
     }
     Some(Content::new(blocks).with_frame(Frame::Hidden))
 }
@@ -44,34 +40,17 @@ pub fn expectation(lever: &NextLever) -> Vec<Fact> {
     vec![Fact::sentence("Gain", &lever.gain), Fact::sentence("Would change our mind", &lever.falsifier)]
 }
 
-fn experiment_status(prediction: &Prediction) -> String {
-    let offer = &prediction.experiment;
-    match (&offer.result, &offer.refusal) {
-        (Some(result), _) => format!("Experiment: {result}"),
-        (None, Some(refusal)) => format!("There is no experiment: {refusal}."),
-        (None, None) => {
-            "It is unmeasured until its experiment is run: `ridgepoint experiment` writes the script.".into()
-        }
-    }
+/// A phrase such as `a further 1.30× (1.20× to 1.40×)`.
+pub fn further_gain(next: &FollowUp) -> String {
+    let of_what = if next.is_throughput { " the throughput" } else { "" };
+    format!("a further {}{of_what} ({})", factor(next.speedup), speedup_range(next.low, next.high))
 }
 
-fn runners_up(predictions: &[Prediction]) -> Block {
-    let mut shown = Vec::new();
-    for (index, prediction) in predictions.iter().enumerate() {
-        // System cards have no score, so their predictions are shown wherever they rank.
-        let is_system = prediction.finding.is_some_and(|finding| finding.tier == Tier::System);
-        if index < MAX_RUNNERS_UP || is_system {
-            shown.push(prediction.clone());
-        }
-    }
-    let expected = |prediction: &Prediction| match prediction.speedup {
-        Some(speedup) => Cell::text(format!("{} ({})", factor(speedup), prediction.label.name())),
-        None => Cell::text(format!("({})", prediction.label.name())),
-    };
-    Table::of("Runners-up", shown)
-        .text("Change", |row| Cell::sentence(&row.title).with_remark(row.finding.map(|finding| finding.name())))
-        .number("Expected", expected)
-        .number("Best case", |row| Cell::text(factor(row.best_case_speedup)))
-        .text("Why it lost", |row| row.lost_because.as_ref().map(Cell::sentence))
+fn follow_ups(rows: &[FollowUp]) -> Block {
+    Table::of("After the lever", rows.to_vec())
+        .text("Then", |row| Cell::sentence(&row.title))
+        .text("Gain", |row| Cell::text(further_gain(row)))
+        .number("Step", |row| Cell::text(duration_ms(row.after_ms)))
+        .text("Limit after it", |row| Cell::text(&row.next_limit))
         .block()
 }

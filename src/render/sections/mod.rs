@@ -2,13 +2,15 @@
 
 pub mod bottleneck;
 mod checks;
+mod collectives;
 pub mod differences;
 pub mod evidence;
 pub mod findings;
+pub mod fixes;
 mod kernel_advice;
 pub mod kernels;
 pub mod lever;
-mod prediction_check;
+pub mod prediction_check;
 mod ranks;
 mod roofline;
 mod scope;
@@ -26,9 +28,11 @@ pub const SECTIONS: &[Section] = &[
     summary::SECTION,
     warnings::SECTION,
     lever::SECTION,
-    ranks::SECTION,
     prediction_check::SECTION,
     differences::SECTION,
+    fixes::SECTION,
+    ranks::SECTION,
+    collectives::SECTION,
     roofline::SECTION,
     bottleneck::SECTION,
     top_operations::SECTION,
@@ -37,6 +41,7 @@ pub const SECTIONS: &[Section] = &[
     findings::COMPUTE,
     findings::FUSION,
     findings::SYSTEM,
+    findings::MINOR,
     kernels::SECTION,
     what_if::SECTION,
     checks::SECTION,

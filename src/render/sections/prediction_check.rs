@@ -2,7 +2,7 @@
 
 use super::{Chapter, Content, Position, Section};
 use crate::render::blocks::{Block, Cell, Fact};
-use crate::report::{PredictionOutcome, Report};
+use crate::report::{PredictionCheck, PredictionOutcome, Report};
 use crate::text::{factor, whole_code};
 
 pub const SECTION: Section = Section {
@@ -12,15 +12,20 @@ pub const SECTION: Section = Section {
     build,
 };
 
-fn build(report: &Report) -> Option<Content> {
-    let check = report.prediction_check.as_ref()?;
-    let outcome = match check.outcome {
+/// The outcome as a sentence.
+pub fn outcome(check: &PredictionCheck) -> &'static str {
+    match check.outcome {
         Some(PredictionOutcome::Supported) => "Supported.",
         Some(PredictionOutcome::NotSupported) => "Not supported.",
         Some(PredictionOutcome::WithinNoise) => "Within noise.",
         Some(PredictionOutcome::OutOfScope) => "Out of scope.",
         None => "Nothing was predicted.",
-    };
+    }
+}
+
+fn build(report: &Report) -> Option<Content> {
+    let check = report.prediction_check.as_ref()?;
+    let outcome = outcome(check);
     let premise = format!(
         "This takes {} to have been recorded after the change that {} called for.",
         whole_code(&check.later_file),
@@ -28,7 +33,7 @@ fn build(report: &Report) -> Option<Content> {
     );
     let facts = vec![
         Fact::sentence("Outcome", format!("{outcome} {}", check.reason)),
-        Fact::new("Earlier lever", check.lever.as_ref().map(Cell::sentence)),
+        Fact::new("Change", check.lever.as_ref().map(Cell::sentence)),
         Fact::new("Predicted", check.predicted_speedup.map(factor).map(Cell::text)),
         Fact::new("Measured", check.measured_speedup.map(factor).map(Cell::text)),
         Fact::new("New bound", check.new_bound.as_ref().map(Cell::sentence)),

@@ -69,7 +69,7 @@ impl ModelCoverage {
             return format!("{advice}.");
         }
         let advice = if 2.0 * self.replayed > self.shapeless {
-            "Open the trace taken while the GPU graphs were captured together with this one, or profile with graphs \
+            "Open the trace taken while the graphs were captured together with this one, or profile with graphs \
              off (`--enforce-eager` in vLLM, `--disable-cuda-graph` in SGLang)."
         } else if context.analysis.rows.iter().all(|row| row.synthetic) {
             "Profile with `ProfilerActivity.CPU` among the activities, and `record_shapes=True`."

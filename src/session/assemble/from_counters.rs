@@ -3,7 +3,7 @@
 use super::bottleneck;
 use super::launches::LaunchAnalysis;
 use super::no_timeline::{Listing, without_timeline};
-use crate::fixes::lever::launches::lever_without_timeline;
+use crate::fixes::advise_without_timeline;
 use crate::hardware::{self, Detection, Device};
 use crate::report::{Notice, Report};
 use crate::trace::KernelTable;
@@ -18,7 +18,7 @@ pub fn of_table(files: &[String], table: &KernelTable, chosen: Option<&Device>, 
     let mut report = without_timeline(listing, device);
     launch_analysis.add_to(&mut report);
     report.bottleneck = bottleneck::counters::summarise(&launch_analysis.groups);
-    report.next_lever = lever_without_timeline(&report, &launch_analysis.diagnosed);
+    advise_without_timeline(&mut report, &launch_analysis.diagnosed);
     if let Some(class) = report.bottleneck.class {
         report.summary =
             format!("By the counters, most of that time is {}. {}", class.name().to_lowercase(), report.summary);

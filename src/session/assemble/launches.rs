@@ -276,9 +276,8 @@ mod tests {
             (roofline.points.len(), roofline.measured[0].flops_per_byte, roofline.measured[0].tflops),
             (1, 0.02, 0.01)
         );
-        let uncoalesced =
-            report.predictions.iter().find(|prediction| prediction.title.starts_with("Uncoalesced")).unwrap();
-        assert!((uncoalesced.speedup.unwrap() - 1.6).abs() < 0.05, "{uncoalesced:?}");
+        let fix = &report.fixes[0];
+        assert!(fix.evidence.starts_with("Uncoalesced") && (fix.speedup.unwrap() - 1.6).abs() < 0.05, "{fix:?}");
         assert_eq!(report.next_lever.unwrap().kind, LeverKind::Kernel);
     }
 

@@ -17,7 +17,7 @@ use crate::analysis::replay::ReplayProgram;
 use crate::analysis::{self, Analysis};
 use crate::findings::{self, Context};
 use crate::fixes::experiments::ExperimentResult;
-use crate::fixes::lever::{self, Proposal};
+use crate::fixes::{self, Diagnoses, Kept};
 use crate::hardware::Detection;
 use crate::report::{Findings, GpuChoice, Notice, Ranks, Report, SCHEMA_VERSION, Scope};
 use crate::trace::{Gpu, Trace};
@@ -43,24 +43,24 @@ pub struct ReportInputs<'a> {
     pub notices: Vec<Notice>,
 }
 
-/// Builds the report. It also returns the proposal behind each of the report's predictions.
-pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Vec<Proposal>) {
+/// Builds the report. It also returns what What if and the experiments need later.
+pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Kept) {
     let ReportInputs { trace, gpu, analysis, .. } = inputs;
     let context = Context::new(trace, gpu, analysis, device.peaks.as_ref())
         .with_ranks(inputs.ranks.as_ref(), inputs.selected_gpu);
     let opportunities = analysis::fusion::select(analysis, context.device);
     let diagnosed = findings::compute::findings(&context, &opportunities);
     let (system, system_checks) = findings::system::findings(&context);
-    let findings = Findings {
+    let mut findings = Findings {
         compute: diagnosed.iter().map(|diagnosed| diagnosed.finding.clone()).collect(),
         fusion: opportunities.iter().map(|opportunity| findings::fusion::finding(&context, opportunity)).collect(),
         system: system.iter().map(|flagged| flagged.finding.clone()).collect(),
     };
 
     let launch_analysis = launches::LaunchAnalysis::of_trace(&context, inputs.counters.map(|counters| &counters.table));
-    let mut proposals = lever::proposals(&context, &diagnosed, &opportunities, &system);
-    proposals.extend(lever::launches::proposals(&context, &launch_analysis.groups, &launch_analysis.diagnosed));
-    let decision = lever::decide(&context, inputs.program, proposals, inputs.results);
+    let diagnoses =
+        Diagnoses { compute: &diagnosed, fusion: &opportunities, system: &system, kernels: &launch_analysis.diagnosed };
+    let advice = fixes::advise(&context, inputs.program, diagnoses, inputs.results, &mut findings);
 
     let mut operations = operations::operations(&context);
     operations::link_findings(&mut operations, analysis, &opportunities, &findings.compute);
@@ -74,8 +74,8 @@ pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Vec<Proposal>)
     let mut report = Report {
         schema_version: SCHEMA_VERSION,
         app_version: env!("CARGO_PKG_VERSION").to_owned(),
-        verdict: overview::verdict(&context, &top_operations, &findings, &coverage),
-        summary: format!("{} {}", overview::summary(&context, &top_operations, &findings, &coverage), decision.summary),
+        verdict: advice.headline.unwrap_or_else(|| overview::verdict(&context)),
+        summary: overview::summary(&context, &advice.summary, &coverage),
         scope: Scope {
             files: [inputs.file.to_owned()].into_iter().chain(captures).chain(counter_files).collect(),
             synthetic: trace.synthetic,
@@ -93,15 +93,19 @@ pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Vec<Proposal>)
         idle_causes: overview::idle_causes(analysis),
         serving: overview::serving(&context),
         steps: steps::steps(inputs.whole, analysis),
-        next_lever: decision.lever,
-        predictions: decision.predictions,
-        replay_error_percent: decision.replay_error_percent,
+        next_lever: advice.lever,
+        fixes: advice.fixes,
+        follow_ups: advice.follow_ups,
+        open_question: advice.open_question,
+        predictions: advice.predictions,
+        collectives: advice.collectives,
+        replay_error_percent: inputs.program.map(|program| program.error_percent),
         top_operations,
         roofline: operations::roofline(&operations, context.device),
         failed_analyses: checks::failures(&context),
         checks: [checks::kernel_checks(&context, &coverage, &findings, &high_variance), system_checks].concat(),
         high_variance,
-        notices: [inputs.notices, notices::of(&context, &device, &coverage), decision.notices].concat(),
+        notices: [inputs.notices, notices::of(&context, &device, &coverage), advice.notices].concat(),
         modelled_percent: (context.analysis.rows.iter().any(|row| row.totals.compute_time > 0))
             .then_some(coverage.modelled),
         kernels: launch_analysis.kernels(),
@@ -116,5 +120,5 @@ pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Vec<Proposal>)
     };
     launch_analysis.add_to(&mut report);
     report.bottleneck = bottleneck::timeline::summarise(&report, analysis);
-    (report, decision.proposals)
+    (report, advice.kept)
 }

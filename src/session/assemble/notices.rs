@@ -210,7 +210,7 @@ fn capture_matches(context: &Context) -> Vec<Notice> {
     let replays = |count: u64| counted(count, "graph replay");
     let mut notices = Vec::new();
     if capture_matches.replays == 0 && context.trace.captures.is_empty() && context.trace.captures_graphs() {
-        let message = "This trace captures GPU graphs but replays none, so it shows set-up and not a running model. \
+        let message = "This trace captures CUDA or HIP graphs but replays none, so it shows set-up and not a running model. \
                        Open it together with the trace that replays them.";
         notices.push(Notice::warning(NoticeCode::OnlyCapture, message.to_owned()));
     }

@@ -100,7 +100,9 @@ fn operation(context: &Context, row: &OpSignature, point: Option<RooflinePoint>)
 fn remark(row: &OpSignature, point: Option<RooflinePoint>) -> Option<String> {
     let position = match point.map(|point| point.position) {
         _ if row.transfer => Some("It copies between host and device, so the memory roof does not apply."),
-        Some(RoofPosition::Cached) => Some("It beats the memory roof because its data fits in the last-level cache."),
+        Some(RoofPosition::Cached) => {
+            Some("It beats the memory roof because its data fits in the L2 or last-level cache.")
+        }
         Some(RoofPosition::AtRoof) => Some("It is at its roof, to within the error of the timing and the peak."),
         Some(RoofPosition::Anomaly) => Some("It is above its roof, so the peak, the precision or the model is wrong."),
         Some(RoofPosition::BelowRoof) | None => None,

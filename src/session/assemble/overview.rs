@@ -10,12 +10,9 @@ use crate::analysis::{Analysis, intervals};
 use crate::findings::system::idle;
 use crate::findings::{Context, compute, extent};
 use crate::math::percent;
-use crate::report::{Findings, GpuEventCounts, IdleCause, ServingPhase, TopOperation};
+use crate::report::{GpuEventCounts, IdleCause, ServingPhase};
 use crate::text::{counted, duration, percentage};
 use crate::trace::{Gpu, GpuKind, Nanos, millis};
-
-/// With less of the kernel time rated than this, the unrated kernels may well have the most time to recover.
-const MIN_RATED_PERCENT: f64 = 50.0;
 
 /// A way in which the GPU spends time without being seen to compute.
 #[derive(Clone, Copy)]
@@ -40,8 +37,8 @@ fn longest_stall(context: &Context) -> Option<(Stall, Nanos)> {
     (context.analysis.steady.share(time) > idle::MAX_PERCENT).then_some((stall, time))
 }
 
-/// The report's first sentence, which says where most of the time goes.
-pub fn verdict(context: &Context, top: &[TopOperation], findings: &Findings, coverage: &ModelCoverage) -> String {
+/// The report's first sentence where no fix is large enough to supply one. It says where most of the time goes.
+pub fn verdict(context: &Context) -> String {
     let analysis = context.analysis;
     let timeline = &analysis.steady.timeline;
     let stall = longest_stall(context);
@@ -73,59 +70,22 @@ pub fn verdict(context: &Context, top: &[TopOperation], findings: &Findings, cov
         Some((Stall::Unrecorded, time)) => {
             format!("The trace lacks the kernels that the {device} may have run for {}.", of_total(time))
         }
-        None => format!(
-            "The {device} computes for {}{}.",
-            of_total(timeline.computation),
-            main_categories(context, top, findings, coverage)
-        ),
+        None => format!("The {device} computes for {}{}.", of_total(timeline.computation), largest_category(context)),
     }
 }
 
-/// The end of the verdict on a busy GPU: its largest category of kernels, and where most time can be recovered.
-fn main_categories(context: &Context, top: &[TopOperation], findings: &Findings, coverage: &ModelCoverage) -> String {
+/// The end of the verdict on a busy GPU: its largest category of kernels.
+fn largest_category(context: &Context) -> String {
     let Some(largest) = compute::category_totals(context).into_iter().next() else { return String::new() };
-    let mut text = format!("; {} kernels are {} of that", largest.category, percentage(largest.percent_of_compute));
-    if coverage.rated < MIN_RATED_PERCENT {
-        return text;
-    }
-    let widest_gap = top.first().and_then(|first| first.impact);
-    if fusion_saving(findings) > widest_gap.map_or(0.0, |impact| impact.high) {
-        text += ", and fusing kernels has the most time to recover";
-    } else if widest_gap.is_some() && top[0].category != largest.category {
-        text += &format!(", but {} kernels have the most time to recover", top[0].category);
-    }
-    text
+    format!("; {} kernels are {} of that", largest.category, percentage(largest.percent_of_compute))
 }
 
-/// What all the fusion findings could save, as a percentage of total time. No kernel is in two, so they add.
-fn fusion_saving(findings: &Findings) -> f64 {
-    findings.fusion.iter().filter_map(|finding| finding.impact).map(|impact| impact.high).sum()
-}
-
-/// The sentences that follow the verdict: what it covers, what can be recovered, and how much could be judged.
-pub fn summary(context: &Context, top: &[TopOperation], findings: &Findings, coverage: &ModelCoverage) -> String {
-    let mut sentences = Vec::new();
-    if let Some(TopOperation { category, impact: Some(impact), .. }) = top.first() {
-        let worth = percentage(impact.high);
-        sentences.push(format!("The largest gap to the roofline is in {category}, worth up to {worth} of total time."));
-    }
-    if !findings.fusion.is_empty() {
-        sentences.push(format!(
-            "Fusing {} could recover up to {}.",
-            counted(findings.fusion.len() as u64, "kernel sequence"),
-            percentage(fusion_saving(findings))
-        ));
-    }
-    if !sentences.is_empty() && context.analysis.steady.share(idle::time(context)) > idle::MAX_PERCENT {
-        let device = context.device_kind().noun();
-        sentences.push(format!("While the {device} waits for the host, faster kernels gain less than that."));
-    }
-    let left_out = extent::left_out(context).filter(|_| extent::leaves_out_much(context));
-    sentences.splice(0..0, [extent::chosen_part(context), extent::cut_file(context), left_out].into_iter().flatten());
-    sentences.push(match coverage.rated {
-        0.0 => "No kernel could be held against a roofline.".to_owned(),
-        rated => format!("{} of kernel time is held against a roofline.", percentage(rated)),
-    });
+/// The sentences that follow the verdict: what the report covers, the `advice`, and how much could be judged.
+pub fn summary(context: &Context, advice: &str, coverage: &ModelCoverage) -> String {
+    let mut sentences: Vec<String> =
+        [extent::chosen_part(context), extent::cut_file(context)].into_iter().flatten().collect();
+    sentences.push(advice.to_owned());
+    sentences.push(format!("Roofline coverage is {} of kernel time.", percentage(coverage.rated)));
     sentences.join(" ")
 }
 

@@ -124,7 +124,7 @@ impl Navigator {
 
     pub fn show_finding(self, finding: FindingRef) {
         self.show_report();
-        reveal(self.folds, finding);
+        untrack(|| self.workspace.read(|report| reveal(self.folds, report, finding)));
     }
 
     fn write_url(self) {

@@ -23,7 +23,7 @@ const FEATURES: [Feature; 3] = [
     },
     Feature {
         title: "How far from the roof",
-        text: "FLOPs and bytes are modelled from each operation's shapes and held against the peaks of your GPU.",
+        text: "FLOPs and bytes are modelled from each operation's shapes and compared with the peaks of your GPU.",
     },
     Feature {
         title: "What to fix first",

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use crate::ui::widgets::{Clip, CopyButton};
+use crate::ui::widgets::{Clip, CopyButton, with_quiet_comments};
 
 const PYTHON: &str = r#"from torch.profiler import profile, schedule
 
@@ -20,17 +20,13 @@ with profile(
 /// The Python that records a trace with all that the analysis can use.
 #[component]
 pub fn Recipe() -> AnyView {
-    let line = |line: &'static str| {
-        let (code, comment) = line.split_at(line.find('#').unwrap_or(line.len()));
-        view! { {code}<span class="muted">{comment}</span> }
-    };
     view! {
         <section class="recipe panel">
             <header>
                 <h2>"Record a good trace"</h2>
-                <CopyButton clip=Clip::Text(PYTHON) what="the Python" />
+                <CopyButton clip=Clip::Text(StoredValue::new(PYTHON.to_owned())) what="the Python" />
             </header>
-            <pre tabindex="0"><code>{PYTHON.split_inclusive('\n').map(line).collect_view()}</code></pre>
+            <pre tabindex="0"><code>{with_quiet_comments(PYTHON)}</code></pre>
         </section>
     }
     .into_any()

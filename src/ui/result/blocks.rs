@@ -14,7 +14,7 @@ use crate::render::sections::top_operations;
 use crate::report::Share;
 use crate::text::{counted, precise_percentage};
 use crate::ui::share::saveable;
-use crate::ui::widgets::{Column, Disclosure, Icon, PagedTable, Sort, Tint, Tone, badge, prose, two_lines};
+use crate::ui::widgets::{Column, Disclosure, Icon, PagedTable, Sort, Tint, Tone, badge, prose, snippet, two_lines};
 
 /// Cards past these are folded away at first.
 const LEADING_CARDS: usize = 3;
@@ -43,7 +43,7 @@ fn block(block: &Block) -> AnyView {
         ),
         Block::Table(described) => table(described),
         Block::Cards(described) => cards(described),
-        Block::Command(command) => view! { <pre class="collect"><code>{command.clone()}</code></pre> }.into_any(),
+        Block::Code(code) => snippet(&code.text, "the command"),
         Block::Folded { label, key, blocks } => {
             let blocks = blocks.clone();
             view! { <Disclosure label=label.clone() open=Folds::get().open(key)>{show(&blocks)}</Disclosure> }
@@ -57,6 +57,8 @@ fn custom(part: Custom) -> AnyView {
     match part {
         Custom::Summary => summary::Summary(),
         Custom::Lever => lever::Lever(),
+        Custom::Fixes => lever::FixCards(),
+        Custom::MinorFindings => findings::minor(),
         Custom::Roofline => roofline::RooflineWithTable(),
         Custom::TopOperations => match top_operations::table(&shown_report()) {
             empty if empty.row_count == 0 => {

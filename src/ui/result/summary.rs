@@ -24,16 +24,22 @@ pub fn Summary() -> AnyView {
                 .into_any()
         }
     };
+    // The summary repeats the advice in words, so it follows the figures wherever the advice has a box of its own.
+    let leads_with_advice =
+        report.comparison.is_none() && (report.lever_fix().is_some() || report.open_fix().is_some());
+    let digest = || view! { <p class="digest">{prose(&report.summary)}</p> };
     view! {
         <section id=SECTION.id class="panel">
             <header>
                 <h2 class="unseen">{SECTION.title}</h2>
                 <p class="verdict">{prose(&report.verdict)}</p>
+                <CopyButton clip=Clip::Brief label="Copy brief" what="of the report" />
                 <CopyButton clip=Clip::Markdown(SECTION.id) what=SECTION.title />
             </header>
-            <p class="digest">{prose(&report.summary)}</p>
+            {(!leads_with_advice).then(digest)}
             <Lever />
             {overview}
+            {leads_with_advice.then(digest)}
         </section>
     }
     .into_any()

@@ -6,6 +6,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::Icon;
+use crate::render;
 use crate::ui::browser;
 use crate::ui::workspace::Workspace;
 
@@ -14,7 +15,9 @@ const CONFIRMATION: Duration = Duration::from_millis(1600);
 /// What a button copies.
 #[derive(Clone, Copy)]
 pub enum Clip {
-    Text(&'static str),
+    Text(StoredValue<String>),
+    /// The report in at most 300 words.
+    Brief,
     /// The chapter of the Markdown that holds the section with this id.
     Markdown(&'static str),
 }
@@ -26,7 +29,8 @@ pub fn CopyButton(clip: Clip, what: &'static str, #[prop(default = "Copy")] labe
     let copied = RwSignal::new(false);
     let copy = move || async move {
         let text = match clip {
-            Clip::Text(text) => Some(text.to_owned()),
+            Clip::Text(text) => text.try_get_value(),
+            Clip::Brief => Some(untrack(|| workspace.read(render::brief))),
             Clip::Markdown(section) => workspace.markdown(section).await,
         };
         let Some(text) = text else { return };
@@ -39,7 +43,7 @@ pub fn CopyButton(clip: Clip, what: &'static str, #[prop(default = "Copy")] labe
             Err(message) => workspace.alert.set(Some(message.into())),
         }
     };
-    let hint = matches!(clip, Clip::Markdown(_)).then_some("Copy as Markdown");
+    let hint = matches!(clip, Clip::Markdown(_) | Clip::Brief).then_some("Copy as Markdown");
     view! {
         <button class="button quiet small" title=hint on:click=move |_| spawn_local(copy())>
             {move || if copied.get() { Icon::Tick.view() } else { Icon::Copy.view() }}

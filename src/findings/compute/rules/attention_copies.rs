@@ -5,7 +5,6 @@ use super::prelude::*;
 pub const RULE: Rule = Rule {
     id: "attention-copies",
     diagnose,
-    gain: Gain::RemovesOp,
     feasibility: Feasibility {
         chance: Chance::Likely,
         effort: Effort::Hours,

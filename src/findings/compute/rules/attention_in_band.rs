@@ -5,7 +5,6 @@ use super::prelude::*;
 pub const RULE: Rule = Rule {
     id: "attention-in-band",
     diagnose,
-    gain: Gain::Unknown,
     feasibility: Feasibility {
         chance: Chance::Unlikely,
         effort: Effort::Weeks,
@@ -16,13 +15,14 @@ pub const RULE: Rule = Rule {
 };
 
 fn diagnose(op: &OpContext) -> Option<Diagnosis> {
-    let &Work::Attention { key_len, .. } = op.work()? else { return None };
-    let EfficiencyBand { low, high } = usual_band(key_len);
+    let &Work::Attention { query_len, key_len, .. } = op.work()? else { return None };
+    let length = query_len.min(key_len);
+    let EfficiencyBand { low, high } = usual_band(length);
     if op.is_below(low) {
         return None;
     }
     Some(Diagnosis {
-        title: format!("Fused attention is normal for {} tokens", count(key_len)),
+        title: format!("Fused attention is normal for {} tokens", count(length)),
         insight: format!(
             "{} {}; {low}% to {high}% is usual at this length, so little of the gap can be closed.",
             op.what(),

@@ -10,7 +10,6 @@ const MIN_NORM_PERCENT: f64 = 10.0;
 pub const RULE: Rule = Rule {
     id: "batch-norm-layout",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Hours,

@@ -6,7 +6,6 @@ use crate::hardware::{Precision, Unit};
 pub const RULE: Rule = Rule {
     id: "below-compute-roof",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Unlikely,
         effort: Effort::Weeks,
@@ -20,14 +19,15 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
     let peak = op.roofline_point().filter(|point| point.bound == Bound::Compute)?.peak?;
     let (label, kernel) = (op.label(), op.kernel_label());
     let tuning = match op.work()? {
-        Work::Gemm { .. } => {
+        Work::Gemm { .. } if op.has_tunable_op() => {
             format!("Let the library search its kernels for the shapes of {label} (`PYTORCH_TUNABLEOP_ENABLED=1`)")
         }
+        Work::Gemm { .. } => format!("Time {label} beside a large square GEMM, to see what this GPU really reaches"),
         Work::Convolution { .. } => format!(
-            "Let the library search its algorithms for {label} (`torch.backends.cudnn.benchmark = True`), in \
-             channels-last"
+            "Let the library search its algorithms for {label} with `torch.backends.cudnn.benchmark = True`, unless it \
+             already does"
         ),
-        _ => format!("Profile {kernel} with hardware counters, and tune its tile size and occupancy"),
+        _ => format!("Profile {kernel} with hardware counters, to see what limits it"),
     };
     let fp8 = op.context.device?.peak(Unit::Matrix, Precision::Fp8);
     let is_16_bit_matrix_work =

@@ -7,7 +7,6 @@ const NEAR_ROOF_PERCENT: f64 = 60.0;
 pub const RULE: Rule = Rule {
     id: "below-memory-roof",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Unlikely,
         effort: Effort::Weeks,

@@ -8,7 +8,6 @@ const WELL_ENOUGH_PERCENT: f64 = 70.0;
 pub const RULE: Rule = Rule {
     id: "broadcast-or-cast",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Likely,
         effort: Effort::Days,

@@ -8,7 +8,6 @@ const MAX_WRITE_PERCENT: f64 = 10.0;
 pub const RULE: Rule = Rule {
     id: "cache-writes",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Unlikely,
         effort: Effort::Hours,
@@ -26,13 +25,13 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
         return None;
     }
     Some(Diagnosis {
-        title: "Cache writes take a large part of paged attention".to_owned(),
-        insight: format!("{} spends {} of its time writing the key and value cache.", op.what(), percentage(share)),
-        action: "Try cache block sizes of 16, 32 and 64, or a back end that writes the cache inside the attention \
+        title: "KV cache writes take a large part of paged attention".to_owned(),
+        insight: format!("{} spends {} of its time writing the KV cache.", op.what(), percentage(share)),
+        action: "Try KV cache block sizes of 16, 32 and 64, or a back end that writes the cache inside the attention \
                  kernel."
             .to_owned(),
         reasoning: format!("{} The writes take {} in all.", op.measured(), duration(totals.cache_write_time as f64)),
-        resolution: "Writes that match the cache's layout are coalesced, and a fused write needs no launch of its own.",
+        resolution: "Writes that match the KV cache's layout are coalesced, and a fused write needs no launch of its own.",
     })
 }
 
@@ -43,7 +42,7 @@ mod tests {
 
     #[test]
     fn fires_above_a_tenth() {
-        assert_says(paged_attention(0, 32, 60.0), RULE.id, "writing the key and value cache");
+        assert_says(paged_attention(0, 32, 60.0), RULE.id, "writing the KV cache");
         assert_silent(paged_attention(0, 32, 40.0), RULE.id);
     }
 }

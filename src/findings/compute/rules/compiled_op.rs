@@ -5,7 +5,6 @@ use super::prelude::*;
 pub const RULE: Rule = Rule {
     id: "compiled-op",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Unlikely,
         effort: Effort::Weeks,
@@ -29,7 +28,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
                 "Look up {label} in XProf's op profile for its padding and what is fused into it. Try sizes that are \
                  multiples of 256, or a narrower type."
             ),
-            "Padding and fused pointwise work take time without adding to the product's FLOPs.",
+            "Padding and fused pointwise work take time without adding to the matmul's FLOPs.",
         )
     } else {
         (

@@ -9,11 +9,10 @@ const MAX_PREFILL_PERCENT: f64 = 20.0;
 pub const RULE: Rule = Rule {
     id: "decode-attention",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Days,
-        reason: "it needs more requests at once, or a narrower cache",
+        reason: "it needs more requests at once, or a narrower KV cache",
         alternative_explanation: "the kernel splits the context too coarsely to fill the device",
         experiment: ExperimentKind::Counters,
     },
@@ -26,7 +25,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
         return None;
     }
     Some(Diagnosis {
-        title: "Decode attention is limited by cache reads".to_owned(),
+        title: "Decode attention is limited by KV cache reads".to_owned(),
         insight: format!(
             "{} reads {} for {}, and {}.",
             op.what(),
@@ -34,7 +33,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
             counted(step.decode.q, "new one"),
             op.reaches()
         ),
-        action: "Serve more requests a step or use speculative decoding, and consider an fp8 cache.".to_owned(),
+        action: "Serve more requests a step or use speculative decoding, and consider an fp8 KV cache.".to_owned(),
         reasoning: format!("{} Each cached key and value is used for one query position only.", op.measured()),
         resolution: "More requests give the kernel more independent reads in flight, and speculation uses each read \
                      for several tokens.",

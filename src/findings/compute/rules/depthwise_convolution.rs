@@ -5,7 +5,6 @@ use super::prelude::*;
 pub const RULE: Rule = Rule {
     id: "depthwise-convolution",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Unlikely,
         effort: Effort::Days,

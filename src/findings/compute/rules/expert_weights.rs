@@ -5,7 +5,6 @@ use super::prelude::*;
 pub const RULE: Rule = Rule {
     id: "expert-weights",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Days,
@@ -22,7 +21,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
         return None;
     }
     Some(Diagnosis {
-        title: format!("{} is limited by reading expert weights", op.label()),
+        title: format!("{} is limited by reading MoE weights", op.label()),
         insight: format!(
             "{} gives each expert {} tokens on average, and {}.",
             op.what(),

@@ -6,7 +6,6 @@ use crate::hardware::{Device, Peak, Precision, Unit};
 pub const RULE: Rule = Rule {
     id: "fp32-product",
     diagnose,
-    gain: Gain::LowerPrecision,
     feasibility: Feasibility {
         chance: Chance::Likely,
         effort: Effort::Hours,
@@ -21,12 +20,12 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
         return None;
     }
     let peak = op.roofline_point().filter(|point| point.bound == Bound::Compute)?.peak?;
-    let faster = faster_peak(op.context.device?, peak)?;
+    // The switch for TF32 reaches neither attention nor MIOpen, and cuDNN has it on already.
+    let is_gemm = matches!(op.work(), Some(Work::Gemm { .. }));
+    let faster = faster_peak(op.context.device?, peak, is_gemm)?;
     let setting = match faster.precision {
-        Precision::Tf32 if matches!(op.work(), Some(Work::Convolution { .. })) => {
-            "Set `torch.backends.cudnn.allow_tf32 = True`"
-        }
-        Precision::Tf32 => "Call `torch.set_float32_matmul_precision(\"high\")`",
+        _ if !op.context.analysis.stack.is_pytorch() => "Lower the precision",
+        Precision::Tf32 => "Call `torch.set_float32_matmul_precision(\"high\")`, or use `torch.autocast`,",
         _ => "Use `torch.autocast`",
     };
     Some(Diagnosis {
@@ -38,11 +37,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
             faster.precision.name(),
             figure(faster.tflops),
         ),
-        action: format!(
-            "{setting} so that {} runs in {}, and check the accuracy.",
-            op.label(),
-            faster.precision.name()
-        ),
+        action: format!("{setting} so that {} runs on the fast matrix units, and check the accuracy.", op.label(),),
         reasoning: format!(
             "{} The name of {} shows no reduced precision. The score covers only the gap to the fp32 peak.",
             op.measured(),
@@ -53,11 +48,11 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
 }
 
 /// The smallest step down from fp32 that at least doubles the peak.
-pub fn faster_peak(device: &Device, peak: Peak) -> Option<Peak> {
+fn faster_peak(device: &Device, peak: Peak, can_use_tf32: bool) -> Option<Peak> {
     if peak.precision != Precision::Fp32 {
         return None;
     }
-    let lower = [Precision::Tf32, Precision::Bf16, Precision::Fp16].into_iter();
+    let lower = [Precision::Tf32, Precision::Bf16, Precision::Fp16].into_iter().skip(usize::from(!can_use_tf32));
     let mut peaks = lower.filter_map(|precision| device.peak(Unit::Matrix, precision));
     peaks.find(|lower| lower.tflops >= 2.0 * peak.tflops)
 }

@@ -9,7 +9,6 @@ const MIN_EFFICIENCY_PERCENT: f64 = 30.0;
 pub const RULE: Rule = Rule {
     id: "fusable",
     diagnose,
-    gain: Gain::Unknown,
     feasibility: Feasibility {
         chance: Chance::Unlikely,
         effort: Effort::Days,

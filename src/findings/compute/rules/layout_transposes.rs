@@ -8,7 +8,6 @@ const MAX_TRANSPOSE_PERCENT: f64 = 10.0;
 pub const RULE: Rule = Rule {
     id: "layout-transposes",
     diagnose,
-    gain: Gain::RemovesTransposes,
     feasibility: Feasibility {
         chance: Chance::Likely,
         effort: Effort::Hours,

@@ -6,7 +6,6 @@ use crate::analysis::roofline::RoofPosition;
 pub const RULE: Rule = Rule {
     id: "measured-work",
     diagnose,
-    gain: Gain::Unknown,
     feasibility: Feasibility {
         chance: Chance::Unlikely,
         effort: Effort::Weeks,

@@ -9,7 +9,6 @@ const WELL_ENOUGH_PERCENT: f64 = 70.0;
 pub const RULE: Rule = Rule {
     id: "misaligned-product",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Likely,
         effort: Effort::Hours,

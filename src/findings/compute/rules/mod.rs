@@ -12,12 +12,12 @@ mod compiled_op;
 mod decode_attention;
 mod depthwise_convolution;
 mod expert_weights;
-pub mod fp32_product;
+mod fp32_product;
 mod fusable;
 mod layout_transposes;
 mod measured_work;
 mod misaligned_product;
-mod no_roofline;
+pub mod no_roofline;
 mod optimiser_passes;
 mod pointwise_convolution;
 mod prefill_attention;
@@ -80,23 +80,7 @@ pub struct Rule {
     pub id: &'static str,
     /// Returns `None` if the rule does not fit.
     diagnose: fn(&OpContext) -> Option<Diagnosis>,
-    pub gain: Gain,
     pub feasibility: Feasibility,
-}
-
-/// What the rule's action is expected to do to a signature's time.
-#[derive(Clone, Copy)]
-pub enum Gain {
-    /// Nothing in the trace says how much it would gain.
-    Unknown,
-    /// The op reaches the efficiency of comparable work.
-    PeerRate,
-    /// The op moves to the faster roof of a lower precision.
-    LowerPrecision,
-    /// The op's layout kernels disappear.
-    RemovesTransposes,
-    /// The whole op disappears.
-    RemovesOp,
 }
 
 /// What a rule says about one op signature.
@@ -118,7 +102,7 @@ pub fn first_fitting(op: &OpContext) -> Option<(&'static Rule, Diagnosis)> {
 /// What most rules import.
 mod prelude {
     pub use super::super::op_context::{GemmSizes, OpContext};
-    pub use super::{Diagnosis, Gain, Rule};
+    pub use super::{Diagnosis, Rule};
     pub use crate::cost::Work;
     pub use crate::findings::{Chance, Effort, ExperimentKind, Feasibility};
     pub use crate::report::Bound;

@@ -1,13 +1,15 @@
 //! An op that takes much time but has no efficiency. The rule says which fact is missing.
 
 use super::prelude::*;
+use crate::analysis::OpSignature;
+use crate::analysis::stack::Engine;
 use crate::cost::Category;
+use crate::findings::Context;
 use crate::findings::phrases;
 
 pub const RULE: Rule = Rule {
     id: "no-roofline",
     diagnose,
-    gain: Gain::Unknown,
     feasibility: Feasibility {
         chance: Chance::Unlikely,
         effort: Effort::Days,
@@ -17,55 +19,80 @@ pub const RULE: Rule = Rule {
     },
 };
 
+/// The fact that keeps an op signature off the roofline.
+pub struct Missing {
+    /// It completes "it has no roofline because".
+    pub reason: &'static str,
+    /// The same in two or three words, for a title.
+    brief: &'static str,
+    /// How to supply it, as an instruction with no full stop.
+    pub remedy: &'static str,
+}
+
+pub fn missing_for_roofline(context: &Context, row: &OpSignature) -> Option<Missing> {
+    let trace = context.trace;
+    let is_recorded = trace.recorded.contains_key(&row.longest_kernel);
+    let no_shapes = |reason, remedy| Missing { reason, brief: "no shapes", remedy };
+    let no_types = |reason, remedy| Missing { reason, brief: "no element types", remedy };
+    let no_model = |reason, remedy| Missing { reason, brief: "no model", remedy };
+    let no_peak = |reason, remedy| Missing { reason, brief: "no peak", remedy };
+    Some(match (&row.cost, context.device) {
+        (None, _) if is_recorded || !row.has_shapes() => match trace.how_to_get_work() {
+            Some(remedy) => no_shapes("the profiler recorded neither FLOPs nor bytes", remedy),
+            None if row.replayed => no_shapes(
+                "a graph replay records no shapes",
+                "Profile once with graphs off and `record_shapes=True`, or open the graph's capture trace with this one",
+            ),
+            None if row.synthetic => no_shapes(
+                "no op with shapes owns the kernel",
+                "Profile with `ProfilerActivity.CPU` and `record_shapes=True`, or collect hardware counters",
+            ),
+            None => no_shapes("shapes were not recorded", how_to_record_shapes(context)),
+        },
+        (None, _) if row.category == Category::InferenceAttention && row.step.is_none_or(|step| !step.detailed) => {
+            no_model(
+                "the trace does not give the context lengths",
+                "Record with the engine's detailed step annotations",
+            )
+        }
+        (None, _) => {
+            no_model("there is no model of the work", "Collect hardware counters and open them with this trace")
+        }
+        (Some(cost), _) if cost.bytes.is_none() && is_recorded => {
+            no_model("the work is mostly in on-chip memory, whose roof is not modelled", "Use XProf's roofline view")
+        }
+        (Some(cost), _) if cost.bytes.is_none() && trace.capabilities.why_no_element_types.is_some() => {
+            no_types(trace.capabilities.why_no_element_types?, "Profile with `torch.profiler` and `record_shapes=True`")
+        }
+        (Some(_), None) => no_peak("the device is unknown", "Choose a device or type in its peaks"),
+        (Some(cost), _) if cost.bytes.is_none() => {
+            no_types("element types were not recorded", "Profile with a newer PyTorch")
+        }
+        (Some(_), _) => no_peak("the device has no peak for this precision", "Load a device file with that peak"),
+    })
+}
+
+fn how_to_record_shapes(context: &Context) -> &'static str {
+    match context.analysis.stack.engine {
+        Some(Engine::Vllm) => "Start vLLM with `--profiler-config.torch_profiler_record_shapes=true`",
+        _ => "Profile with `record_shapes=True`",
+    }
+}
+
 fn diagnose(op: &OpContext) -> Option<Diagnosis> {
     if op.roofline_point().is_some() {
         return None;
     }
     let (row, kernel) = (op.row, op.kernel_label());
-    let trace = op.context.trace;
-    let how_to_get_work = trace.how_to_get_work().map(|advice| format!("{advice}, to rate"));
-    let is_recorded = trace.recorded.contains_key(&row.longest_kernel);
-    // `missing` completes "it has no roofline because", and the kernel's name completes `remedy`.
-    let (missing, remedy) = match (op.cost(), op.context.device) {
-        (None, _) if how_to_get_work.is_some() && (is_recorded || !row.has_shapes()) => {
-            ("the profiler recorded neither its FLOPs nor its bytes", how_to_get_work.as_deref()?)
-        }
-        (Some(cost), _) if cost.bytes.is_none() && is_recorded => {
-            ("it works mostly in on-chip memory, whose roof is not modelled", "Use XProf's roofline view to rate")
-        }
-        (Some(cost), _) if cost.bytes.is_none() && trace.capabilities.why_no_element_types.is_some() => {
-            (trace.capabilities.why_no_element_types?, "Profile with `torch.profiler` and `record_shapes=True` to rate")
-        }
-        (None, _) if row.replayed => (
-            "a graph replay records no shapes",
-            "Open the graph's capture trace with this one, or profile with graphs off, to rate",
-        ),
-        (None, _) if row.synthetic => (
-            "no op with shapes owns it",
-            "Profile with CPU activity and `record_shapes=True`, or collect hardware counters, to rate",
-        ),
-        (None, _) if !row.has_shapes() => ("its shapes were not recorded", "Profile with `record_shapes=True` to rate"),
-        (None, _) if row.category == Category::InferenceAttention && row.step.is_none_or(|step| !step.detailed) => (
-            "the trace does not give its context lengths",
-            "Record step annotations with the `sk` and `sqsk` sums to rate",
-        ),
-        (None, _) => {
-            ("there is no model of its work", "Look for a library or fused version, and collect hardware counters for")
-        }
-        (Some(_), None) => ("the device is unknown", "Choose a device or type in its peaks to rate"),
-        (Some(cost), _) if cost.bytes.is_none() => {
-            ("its element types were not recorded", "Profile with a newer PyTorch to rate")
-        }
-        (Some(_), _) => ("the device has no peak for its precision", "Load a device file with that peak to rate"),
-    };
+    let Missing { reason, brief, remedy } = missing_for_roofline(op.context, row)?;
     let share = percentage(op.context.analysis.row_share(row));
     Some(Diagnosis {
-        title: format!("{} is large but unrated", op.label()),
+        title: format!("{} takes {share} of the time; {brief}, so no roofline", op.label()),
         insight: format!(
-            "{} takes {share} of total time, and has no roofline because {missing}.",
+            "{} takes {share} of total time, and has no roofline because {reason}.",
             if row.synthetic { format!("{kernel}{}", phrases::location(&row.origin)) } else { op.what() },
         ),
-        action: format!("{remedy} {kernel}."),
+        action: format!("{remedy}, to put {kernel} on the roofline."),
         reasoning: format!("{} Its size is measured, but whether it is slow is not known.", op.measured()),
         resolution: "With its FLOPs and bytes known, the gap to the roof replaces this estimate from size alone.",
     })

@@ -5,7 +5,6 @@ use super::prelude::*;
 pub const RULE: Rule = Rule {
     id: "optimiser-passes",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Likely,
         effort: Effort::Hours,

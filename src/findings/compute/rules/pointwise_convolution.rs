@@ -5,7 +5,6 @@ use super::prelude::*;
 pub const RULE: Rule = Rule {
     id: "pointwise-convolution",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Days,
@@ -25,7 +24,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
         insight: format!("{} moves more than it computes, and {}.", op.what(), op.reaches()),
         action: format!("Keep the tensors of {} channels-last, and fuse the norm or activation beside it.", op.label()),
         reasoning: format!("{} It does {}; above 60% of the bandwidth is attainable.", op.measured(), op.intensity()?),
-        resolution: "Channels-last makes it a plain product with contiguous reads, and fusing saves a pass over the \
+        resolution: "Channels-last makes it a plain GEMM with contiguous reads, and fusing saves a pass over the \
                      activations.",
     })
 }

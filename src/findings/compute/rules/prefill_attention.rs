@@ -9,7 +9,6 @@ const MIN_PREFILL_PERCENT: f64 = 80.0;
 pub const RULE: Rule = Rule {
     id: "prefill-attention",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Hours,

@@ -5,7 +5,6 @@ use super::prelude::*;
 pub const RULE: Rule = Rule {
     id: "scattered-access",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Unlikely,
         effort: Effort::Days,
@@ -20,7 +19,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
         return None;
     }
     Some(Diagnosis {
-        title: format!("{} reaches memory by index", op.label()),
+        title: format!("{} is a gather or scatter", op.label()),
         insight: format!("{} {}, because each index starts a separate access.", op.what(), op.reaches()),
         action: format!("Sort or merge the indices of {}, and batch its small calls into one.", op.label()),
         reasoning: format!(

@@ -7,7 +7,6 @@ const SHORT_SIDE: u64 = 128;
 pub const RULE: Rule = Rule {
     id: "skinny-product",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Days,
@@ -43,7 +42,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
     let has_packed_weights = op.cost()?.inputs.get(1).is_some_and(|weights| weights.bytes < n as f64 * k as f64);
     let Advice { axis_name, consequence, action, resolution } = advice(axis, size, &label, has_packed_weights);
     Some(Diagnosis {
-        title: format!("{label} is a skinny product with {axis_name}={size}"),
+        title: format!("{label} is a skinny GEMM with {axis_name}={size}"),
         insight: format!("{} is limited by memory, because {consequence}; it {}.", op.what(), op.reaches()),
         action: action + &op.also_tune(),
         reasoning: format!("{} It does {}.", op.measured(), op.intensity()?),
@@ -66,7 +65,7 @@ fn advice(axis: Axis, size: u64, label: &str, has_packed_weights: bool) -> Advic
             axis_name: "N",
             consequence: format!("each element of the left operand is read for only {}", counted(size, "column")),
             action: format!(
-                "Fuse {label} with the op that produces its left operand, or merge products that share that operand."
+                "Fuse {label} with the op that produces its left operand, or merge GEMMs that share that operand."
             ),
             resolution: "The large operand is then used while it is on chip, instead of being read for so little \
                          arithmetic.",

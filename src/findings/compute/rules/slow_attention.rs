@@ -6,7 +6,6 @@ use super::prelude::*;
 pub const RULE: Rule = Rule {
     id: "slow-attention",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Hours,
@@ -17,8 +16,10 @@ pub const RULE: Rule = Rule {
 };
 
 fn diagnose(op: &OpContext) -> Option<Diagnosis> {
-    let &Work::Attention { key_len, query_heads, kv_heads, backward, .. } = op.work()? else { return None };
-    let EfficiencyBand { low, high } = usual_band(key_len);
+    let &Work::Attention { query_len, key_len, query_heads, kv_heads, backward, .. } = op.work()? else { return None };
+    // A few queries leave the GPU as empty as a short sequence does.
+    let length = query_len.min(key_len);
+    let EfficiencyBand { low, high } = usual_band(length);
     let allowance = match (backward, query_heads > kv_heads) {
         (true, _) => " A backward pass is expected to be somewhat lower.".to_owned(),
         (false, true) => {
@@ -31,7 +32,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
         title: format!(
             "Fused attention{} is slow for {} tokens",
             if backward { " backward" } else { "" },
-            count(key_len)
+            count(length)
         ),
         insight: format!("{} {}, where {low}% to {high}% is usual.", op.what(), op.reaches()),
         action: format!(

@@ -8,7 +8,6 @@ const HEALTHY_PERCENT: f64 = 70.0;
 pub const RULE: Rule = Rule {
     id: "slow-norm",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Days,

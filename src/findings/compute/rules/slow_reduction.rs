@@ -7,7 +7,6 @@ const SLOW_PERCENT: f64 = 50.0;
 pub const RULE: Rule = Rule {
     id: "slow-reduction",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Days,

@@ -8,7 +8,6 @@ const SHORT_KERNEL_NANOS: f64 = 12_000.0;
 pub const RULE: Rule = Rule {
     id: "small-work",
     diagnose,
-    gain: Gain::Unknown,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Days,

@@ -9,7 +9,6 @@ const WELL_ENOUGH_PERCENT: f64 = 70.0;
 pub const RULE: Rule = Rule {
     id: "strided-access",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Hours,
@@ -36,7 +35,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
         return None;
     }
     Some(Diagnosis {
-        title: format!("{} walks a strided tensor", op.label()),
+        title: format!("{} has a non-contiguous input", op.label()),
         insight: format!("{} {}, on an operand that is {how}.", op.what(), op.reaches()),
         action: format!(
             "Have the producer write the {} operand in the order that {} needs, or fuse the two.",

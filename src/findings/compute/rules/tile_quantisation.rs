@@ -8,7 +8,6 @@ const MIN_USEFUL_PERCENT: f64 = 80.0;
 pub const RULE: Rule = Rule {
     id: "tile-quantisation",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Hours,
@@ -33,10 +32,11 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
             op.what(),
             percentage(useful)
         ),
-        action: format!(
-            "Let the library tune its tile for M={m}, N={n} (`PYTORCH_TUNABLEOP_ENABLED=1`), or size them in \
-             multiples of {tile_m} and {tile_n}."
-        ),
+        action: if op.has_tunable_op() {
+            format!("Let the library tune its tile for M={m}, N={n} (`PYTORCH_TUNABLEOP_ENABLED=1`).")
+        } else {
+            format!("Size M={m} and N={n} in multiples of {tile_m} and {tile_n}.")
+        },
         reasoning: format!("{} The tile size is read from the name of {}.", op.measured(), op.kernel_label()),
         resolution: "A tile that divides the result leaves no lanes multiplying padding.",
     })

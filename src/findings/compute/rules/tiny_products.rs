@@ -8,7 +8,6 @@ const TINY_NANOS: f64 = 2_000.0;
 pub const RULE: Rule = Rule {
     id: "tiny-products",
     diagnose,
-    gain: Gain::Unknown,
     feasibility: Feasibility {
         chance: Chance::Likely,
         effort: Effort::Days,
@@ -31,9 +30,9 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
             count(op.row.totals.calls),
             duration(ideal)
         ),
-        action: format!("Batch the independent calls of {} into one `torch.bmm` or grouped product.", op.label()),
+        action: format!("Batch the independent calls of {} into one `torch.bmm` or grouped GEMM.", op.label()),
         reasoning: format!("{} A kernel takes a few microseconds to start and drain, whatever it does.", op.measured()),
-        resolution: "One launch with many products fills every compute unit, and pays the fixed cost once.",
+        resolution: "One launch with many GEMMs fills every compute unit, and pays the fixed cost once.",
     })
 }
 

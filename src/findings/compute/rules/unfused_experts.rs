@@ -6,11 +6,10 @@ use crate::cost::Category;
 pub const RULE: Rule = Rule {
     id: "unfused-experts",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Days,
-        reason: "a fused expert kernel exists only for some formats",
+        reason: "a fused MoE kernel exists only for some formats",
         alternative_explanation: "each stage is slow on its own",
         experiment: ExperimentKind::Counters,
     },
@@ -21,14 +20,14 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
         return None;
     }
     Some(Diagnosis {
-        title: format!("{} is a separate expert stage", op.label()),
+        title: format!("{} is a separate MoE stage", op.label()),
         insight: format!(
             "{} {}, and exchanges its activations with the other stage through memory.",
             op.what(),
             op.reaches()
         ),
         action: format!(
-            "Use the engine's fused expert kernel if it supports these weights; otherwise tune {} for this batch.",
+            "Use the engine's fused MoE kernel if it supports these weights; otherwise tune {} for this batch.",
             op.kernel_label()
         ),
         reasoning: op.measured(),

@@ -8,7 +8,6 @@ const MIN_BUSY_PERCENT: f64 = 80.0;
 pub const RULE: Rule = Rule {
     id: "wave-quantisation",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Hours,
@@ -41,10 +40,11 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
             percentage(busy),
             counted(waves, "wave"),
         ),
-        action: format!(
-            "Let the library tune its tile and split for M={m}, N={n} (`PYTORCH_TUNABLEOP_ENABLED=1`), or choose a \
-             batch whose tiles come to a multiple of {sm_count}."
-        ),
+        action: if op.has_tunable_op() {
+            format!("Let the library tune its tile and split for M={m}, N={n} (`PYTORCH_TUNABLEOP_ENABLED=1`).")
+        } else {
+            format!("Choose a batch whose tiles come to a multiple of {sm_count}.")
+        },
         reasoning: format!(
             "{} The {tile_m}×{tile_n} tile is read from the kernel's name, and the last wave holds {}.",
             op.measured(),

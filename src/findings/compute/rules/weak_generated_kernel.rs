@@ -7,7 +7,6 @@ const WEAK_PERCENT: f64 = 30.0;
 pub const RULE: Rule = Rule {
     id: "weak-generated-kernel",
     diagnose,
-    gain: Gain::PeerRate,
     feasibility: Feasibility {
         chance: Chance::Even,
         effort: Effort::Hours,

@@ -9,7 +9,6 @@ pub const RULE: Rule = Rule {
     id: "bank-conflicts",
     title: "Bank conflicts",
     measured: true,
-    helps_library_kernels: false,
     confidence: Confidence::Medium,
     effort: Difficulty::Easy,
     reason: "padding is a small change, but shared memory may not be the limit",

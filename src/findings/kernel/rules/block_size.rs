@@ -12,7 +12,6 @@ pub const RULE: Rule = Rule {
     id: "block-size",
     title: "A better block size",
     measured: false,
-    helps_library_kernels: false,
     confidence: Confidence::Medium,
     effort: Difficulty::Easy,
     reason: "the block size is easy to change, but occupancy is only capacity",

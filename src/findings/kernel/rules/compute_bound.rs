@@ -8,7 +8,6 @@ pub const RULE: Rule = Rule {
     id: "compute-bound",
     title: "Instructions are the limit",
     measured: true,
-    helps_library_kernels: false,
     confidence: Confidence::Low,
     effort: Difficulty::Difficult,
     reason: "it takes a new inner loop",

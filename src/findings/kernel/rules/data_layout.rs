@@ -9,7 +9,6 @@ pub const RULE: Rule = Rule {
     id: "data-layout",
     title: "Scattered data layout",
     measured: true,
-    helps_library_kernels: false,
     confidence: Confidence::Medium,
     effort: Difficulty::Difficult,
     reason: "every user of the data has to change with its layout",

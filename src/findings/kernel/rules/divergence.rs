@@ -9,7 +9,6 @@ pub const RULE: Rule = Rule {
     id: "divergence",
     title: "Divergent warps",
     measured: true,
-    helps_library_kernels: false,
     confidence: Confidence::Medium,
     effort: Difficulty::Moderate,
     reason: "the idle lanes are measured, but the branches may follow the data",

@@ -10,7 +10,6 @@ pub const RULE: Rule = Rule {
     id: "latency-bound",
     title: "Latency is the limit",
     measured: true,
-    helps_library_kernels: false,
     confidence: Confidence::Low,
     effort: Difficulty::Moderate,
     reason: "idle units show that there is room, but not what holds the kernel back",

@@ -76,7 +76,6 @@ pub const RULE: Rule = Rule {
     id: "leading-stall",
     title: "One stall dominates",
     measured: true,
-    helps_library_kernels: false,
     confidence: Confidence::Low,
     effort: Difficulty::Moderate,
     reason: "a stall shows where warps wait, which need not be the cause",

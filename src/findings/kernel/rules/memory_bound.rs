@@ -11,7 +11,6 @@ pub const RULE: Rule = Rule {
     id: "memory-bound",
     title: "Memory is the limit",
     measured: true,
-    helps_library_kernels: false,
     confidence: Confidence::Low,
     effort: Difficulty::Difficult,
     reason: "more reuse means a new tiling or a fused kernel",

@@ -51,8 +51,6 @@ pub struct Rule {
     pub title: &'static str,
     /// Whether it needs counters.
     pub measured: bool,
-    /// Whether the advice can be followed without the kernel's source.
-    pub helps_library_kernels: bool,
     pub confidence: Confidence,
     pub effort: Difficulty,
     /// Why the confidence and the effort are rated so, as a clause.

@@ -7,7 +7,6 @@ pub const RULE: Rule = Rule {
     id: "partial-warp",
     title: "Partly filled warps",
     measured: false,
-    helps_library_kernels: false,
     confidence: Confidence::High,
     effort: Difficulty::Trivial,
     reason: "the idle lanes follow from the block size, which is one number",

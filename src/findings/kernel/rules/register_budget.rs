@@ -11,7 +11,6 @@ pub const RULE: Rule = Rule {
     id: "register-budget",
     title: "Registers limit occupancy",
     measured: false,
-    helps_library_kernels: false,
     confidence: Confidence::Low,
     effort: Difficulty::Moderate,
     reason: "a cap on registers can spill them, and occupancy is only capacity",

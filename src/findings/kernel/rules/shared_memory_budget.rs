@@ -11,7 +11,6 @@ pub const RULE: Rule = Rule {
     id: "shared-memory-budget",
     title: "Shared memory limits occupancy",
     measured: false,
-    helps_library_kernels: false,
     confidence: Confidence::Low,
     effort: Difficulty::Difficult,
     reason: "smaller tiles lose reuse, and occupancy is only capacity",

@@ -7,7 +7,6 @@ pub const RULE: Rule = Rule {
     id: "small-grid",
     title: "Too few blocks",
     measured: false,
-    helps_library_kernels: true,
     confidence: Confidence::Medium,
     effort: Difficulty::Moderate,
     reason: "the idle units are certain, but not all work can be split",

@@ -11,7 +11,6 @@ pub const RULE: Rule = Rule {
     id: "tail-wave",
     title: "A tail wave",
     measured: false,
-    helps_library_kernels: false,
     confidence: Confidence::Low,
     effort: Difficulty::Moderate,
     reason: "blocks do not finish in step, so a tail often costs less than this",

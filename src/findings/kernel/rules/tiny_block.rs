@@ -11,7 +11,6 @@ pub const RULE: Rule = Rule {
     id: "tiny-block",
     title: "Tiny blocks",
     measured: false,
-    helps_library_kernels: false,
     confidence: Confidence::Medium,
     effort: Difficulty::Easy,
     reason: "the block size is easy to change, but occupancy is only capacity",

@@ -11,7 +11,6 @@ pub const RULE: Rule = Rule {
     id: "uncoalesced-access",
     title: "Uncoalesced access",
     measured: true,
-    helps_library_kernels: false,
     confidence: Confidence::High,
     effort: Difficulty::Moderate,
     reason: "the counters show the waste, and the fix is in the indexing",

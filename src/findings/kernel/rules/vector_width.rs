@@ -10,7 +10,6 @@ pub const RULE: Rule = Rule {
     id: "vector-width",
     title: "Narrow accesses",
     measured: true,
-    helps_library_kernels: false,
     confidence: Confidence::Medium,
     effort: Difficulty::Easy,
     reason: "wider types are a local change, but need aligned data",

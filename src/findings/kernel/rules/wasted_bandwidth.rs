@@ -10,11 +10,10 @@ pub const RULE: Rule = Rule {
     id: "wasted-bandwidth",
     title: "Wasted bandwidth",
     measured: true,
-    helps_library_kernels: false,
     confidence: Confidence::High,
     effort: Difficulty::Moderate,
     reason: "memory is the limit, so every byte saved is time saved",
-    alternative_explanation: "the wasted sectors come from cache, not from device memory",
+    alternative_explanation: "the wasted sectors come from L2, not from device memory",
     check,
 };
 

@@ -2,18 +2,16 @@
 
 use super::{real_gaps, time};
 use crate::analysis::gaps::{Cause, Gap};
-use crate::analysis::replay::Edit;
-use crate::findings::system::{Remedy, RemedyPlan, device_to_host, host_to_device};
+use crate::findings::system::{Remedy, device_to_host, host_to_device};
 use crate::findings::{Chance, Context, Effort, ExperimentKind, Feasibility};
-use crate::report::LeverKind;
-use crate::trace::{Framework, MICROSECOND, Nanos};
+use crate::trace::{MICROSECOND, Nanos};
 
 /// A longer pause before work that was already queued is a wait for something outside this trace.
 const LONG_PAUSE: Nanos = 100 * MICROSECOND;
 /// These are all paid once for each op, and have one remedy: a CUDA graph.
 const PER_OP_CAUSES: [Cause; 3] = [Cause::Launch, Cause::Python, Cause::Queued];
 
-pub const GRAPH_FEASIBILITY: Feasibility = Feasibility {
+const GRAPH_FEASIBILITY: Feasibility = Feasibility {
     chance: Chance::Likely,
     effort: Effort::Days,
     reason: "graphs remove host time reliably, but need fixed shapes and no waits inside",
@@ -26,37 +24,15 @@ const HOST_WORK_FEASIBILITY: Feasibility = Feasibility {
     effort: Effort::Hours,
     reason: "it is a setting or a small change on the host",
     alternative_explanation: "this host work was not what held up the launches",
-    experiment: ExperimentKind::LaunchOverhead,
+    experiment: ExperimentKind::NewTrace,
 };
-
-pub const GRAPH_PLAN: RemedyPlan = RemedyPlan {
-    kind: LeverKind::Host,
-    expected: Edit::CaptureGraph,
-    at_best: Some(Edit::RemoveSynchronisation),
-    assumption: "a graph replaces the per-op host work between one blocking call and the next",
-    claim: "Python and dispatch take longer than the kernels that they launch",
-};
-
-/// The plan for taking one kind of host work out of the step.
-pub fn host_work_plan(cause: Cause) -> RemedyPlan {
-    RemedyPlan {
-        kind: LeverKind::Host,
-        expected: Edit::RemoveHostWork(cause),
-        at_best: Some(Edit::RemoveSynchronisation),
-        assumption: if cause == Cause::DataLoading {
-            "the workers always have the next batch ready"
-        } else {
-            "that host work leaves the step altogether"
-        },
-        claim: "host work that could run earlier or elsewhere holds up the launches",
-    }
-}
 
 /// The part of the idle finding that depends on the cause.
 pub struct Advice {
     pub title: &'static str,
     /// The cause, as a clause that follows "The GPU is idle,".
     pub because: String,
+    /// It stands only if no fix answers the remedy.
     pub action: &'static str,
     pub resolution: &'static str,
     pub remedy: Remedy,
@@ -116,8 +92,7 @@ fn for_cause(context: &Context, cause: Cause) -> Advice {
         Cause::DataLoading => Advice {
             title: "The GPU is idle waiting for data",
             because: "mostly while the host waits for the data loader".to_owned(),
-            action: "Raise the loader's `num_workers` and `prefetch_factor`, set `pin_memory=True`, and move decoding \
-                     out of the main process.",
+            action: "Prepare batches in more workers, a few steps ahead.",
             resolution: "Workers prepare the next batches while the GPU computes this one.",
             remedy: Remedy::RemoveHostWork(cause),
             feasibility: HOST_WORK_FEASIBILITY,
@@ -125,8 +100,7 @@ fn for_cause(context: &Context, cause: Cause) -> Advice {
         Cause::Allocation => Advice {
             title: "The GPU is idle while memory is allocated",
             because: "mostly while the host allocates or frees device memory".to_owned(),
-            action: "Warm up before timing, drop any `empty_cache()` calls, and set `expandable_segments:True` in \
-                     `PYTORCH_ALLOC_CONF` if sizes vary.",
+            action: "Warm up before timing, and reuse the buffers.",
             resolution: "Blocks that the caching allocator reuses need no call to the driver, which would wait for \
                          the device.",
             remedy: Remedy::RemoveHostWork(cause),
@@ -135,8 +109,7 @@ fn for_cause(context: &Context, cause: Cause) -> Advice {
         Cause::Compilation => Advice {
             title: "The GPU is idle during compilation",
             because: "mostly while the host compiles or loads kernels".to_owned(),
-            action: "Warm up every shape before timing. If it recurs, find the recompilations with \
-                     `TORCH_LOGS=recompiles`.",
+            action: "Warm up every shape before timing.",
             resolution: "A compiled kernel is cached, so each shape pays once.",
             remedy: Remedy::RemoveHostWork(cause),
             feasibility: HOST_WORK_FEASIBILITY,
@@ -153,7 +126,7 @@ fn for_cause(context: &Context, cause: Cause) -> Advice {
                 effort: Effort::Days,
                 reason: "the cause is outside this trace",
                 alternative_explanation: "the profiler dropped the kernels that ran then",
-                experiment: ExperimentKind::LaunchOverhead,
+                experiment: ExperimentKind::NewTrace,
             },
         },
         _ => Advice {
@@ -207,28 +180,9 @@ fn for_per_op_overhead(context: &Context) -> Advice {
     Advice {
         title: "The GPU is idle waiting for the host to launch work",
         because: because.to_owned(),
-        action: graph_action(context),
+        action: "Give the device more work in each launch.",
         resolution: "A graph launches the whole sequence with one call, so no Python or dispatch runs between kernels.",
         remedy: Remedy::CaptureGraph,
         feasibility: GRAPH_FEASIBILITY,
-    }
-}
-
-/// How to replay the step as a CUDA graph in the trace's framework.
-pub fn graph_action(context: &Context) -> &'static str {
-    match context.trace.capabilities.framework {
-        Some(Framework::Xla) => {
-            "Put more of the step under one `jax.jit` or `tf.function`, with XLA's command buffers on, or raise the \
-             batch size."
-        }
-        None => "Capture the step as a CUDA or HIP graph and replay it, or raise the batch size.",
-        Some(Framework::PyTorch) if context.analysis.serving.is_empty() => {
-            "Replay the step as a GPU graph, for example with `torch.compile(mode=\"reduce-overhead\")`, or raise the \
-             batch size."
-        }
-        Some(Framework::PyTorch) => {
-            "Turn the engine's GPU graphs on (no `--enforce-eager` or `--disable-cuda-graph`), and capture sizes that \
-             cover these steps."
-        }
     }
 }

@@ -3,7 +3,6 @@
 mod advice;
 
 use advice::{Advice, advice};
-pub use advice::{GRAPH_FEASIBILITY, GRAPH_PLAN, graph_action, host_work_plan};
 
 use super::{CheckResult, Remedy, Rule, SystemFinding, evidence, metric};
 use crate::analysis::Event;
@@ -83,16 +82,10 @@ fn reasoning(context: &Context, remedy: Remedy) -> String {
         let during = host_activity(context, longest).map(|activity| format!(", mostly inside {activity}"));
         text += &format!(" The longest is {}{}.", duration(longest.length() as f64), during.unwrap_or_default());
     }
-    if remedy == Remedy::CaptureGraph && is_instrumented(context) {
+    if remedy == Remedy::CaptureGraph && context.has_stacks_or_shapes() {
         text += " Recording stacks and shapes slows the host, so time a step without the profiler first.";
     }
     text
-}
-
-/// Whether the trace has Python stacks or shapes, which cost host time to record.
-pub fn is_instrumented(context: &Context) -> bool {
-    context.trace.threads_of(context.gpu).any(|(_, thread)| thread.frames.len() > 0)
-        || context.analysis.rows.iter().any(|row| row.has_shapes())
 }
 
 fn steady_events<'a>(context: &Context<'a>) -> impl Iterator<Item = &'a Event> {
@@ -167,7 +160,13 @@ mod tests {
         let mut script = one_op("aten::mm", SQUARE, "gemm", 400.0);
         script.host(90_000.0);
         script.repeat(20, |script| script.op("aten::mm", SQUARE, "gemm", 400.0));
-        assert!(script.report().summary.contains("one gap of 89.6 ms that does not recur"));
+        assert!(
+            script
+                .report()
+                .notices
+                .iter()
+                .any(|notice| notice.message.contains("one gap of 89.6 ms that does not recur"))
+        );
         assert_silent(script, RULE.id);
     }
 

@@ -1,4 +1,4 @@
-"""What can this device really do? Large products and a large copy, written out as a device file."""
+"""What can this device really do? Large GEMMs and a large copy, written out as a device file."""
 
 import json
 import sys
@@ -40,13 +40,13 @@ def stream(lab: Lab, size: int, by_kernel: bool) -> Run:
 
 
 def peak_table(lab: Lab, rates: dict[str, float]) -> dict[str, dict[str, float]]:
-    """An fp32 product runs on the vector units on NVIDIA, and on the matrix units on AMD."""
+    """An fp32 GEMM runs on the vector units on NVIDIA, and on the matrix units on AMD."""
     matrix = dict(rates)
     # A device without tf32 runs it as fp32.
     if matrix.get("tf32", 0) < 1.2 * matrix.get("fp32", 0):
         matrix.pop("tf32", None)
     if lab.vendor == "AMD":
-        lab.notes.append("No vector peak is measured, since a product here runs on the matrix units.")
+        lab.notes.append("No vector peak is measured, since a GEMM here runs on the matrix units.")
     vector = {"fp32": rates["fp32"]} if "fp32" in rates and lab.vendor != "AMD" else {}
     return {"matrix": matrix, "vector": vector}
 
@@ -78,7 +78,7 @@ def main() -> None:
     rates = {}
     for precision in [*DTYPES, *(["fp8"] if lab.on_gpu else [])]:
         products = [
-            (Variant(f"{precision} product of {n}", "diagnostic", partial(product, lab, precision, n)), 2 * n**3 / 1e6)
+            (Variant(f"{precision} GEMM of {n}", "diagnostic", partial(product, lab, precision, n)), 2 * n**3 / 1e6)
             for n in sizes
         ]
         measure_wall(lab, [variant for variant, _ in products], "")
@@ -91,9 +91,9 @@ def main() -> None:
     measure_wall(lab, [variant for variant, _ in copies], "wall time of large calls made back to back")
     bandwidth = best_rate(copies)
     if not (bandwidth and rates):
-        sys.exit("No product or no copy ran, so there is no device file.")
+        sys.exit("No GEMM or no copy ran, so there is no device file.")
     peaks = ", ".join(f"{precision} {rate:g}" for precision, rate in rates.items())
-    lab.observations.append(f"Reads and writes together reach {bandwidth:g} GB/s. Products reach, in TFLOP/s: {peaks}.")
+    lab.observations.append(f"Reads and writes together reach {bandwidth:g} GB/s. GEMMs reach, in TFLOP/s: {peaks}.")
     lab.notes.append("Outputs are not compared. Load the device file to use these peaks.")
     write_device_file(lab, bandwidth, rates)
     lab.write_result()

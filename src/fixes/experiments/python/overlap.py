@@ -1,4 +1,4 @@
-"""Can a collective hide behind compute here? An all-reduce before products, beside the two overlapped."""
+"""Can a collective hide behind compute here? An all-reduce before GEMMs, beside the two overlapped."""
 
 import argparse
 import contextlib
@@ -33,7 +33,7 @@ def operands(lab: Lab) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def products_to_match(lab: Lab) -> int:
-    """How many products take as long as the collective, so that perfect overlap gives 2x."""
+    """How many GEMMs take as long as the collective, so that perfect overlap gives 2x."""
     message, matrix = operands(lab)
     runs: list[Run] = [partial(distributed.all_reduce, message), partial(torch.mm, matrix, matrix)]
     # The first batch is the warm-up.
@@ -72,10 +72,10 @@ def run_rank(local_rank: int, options: argparse.Namespace, ranks: int = -1, meet
             Variant("one after the other", "baseline", partial(step, lab, products, overlapped=False)),
             Variant("overlapped", "candidate", partial(step, lab, products, overlapped=True)),
         ]
-        scope = f"wall time on rank 0 of {distributed.get_world_size()} of one all-reduce and {products} product(s)"
+        scope = f"wall time on rank 0 of {distributed.get_world_size()} of one all-reduce and {products} GEMM(s)"
         measure_wall(lab, variants, scope, 1 if lab.reduced else BATCH_CALLS)
         lab.notes.append(
-            "The products stand in for the model and take about as long as the collective, so 2x is ideal."
+            "The GEMMs stand in for the model and take about as long as the collective, so 2x is ideal."
         )
         if rank == 0:
             lab.write_result()

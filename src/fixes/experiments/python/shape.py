@@ -1,4 +1,4 @@
-"""Is it the shape, or the library? The recorded product beside padded ones and a large square one."""
+"""Is it the shape, or the library? The recorded GEMM beside padded ones and a large square one."""
 
 from dataclasses import replace
 from functools import partial
@@ -25,7 +25,7 @@ def matrices(op: Op) -> tuple[Shape, Shape]:
 
 
 def padded(op: Op, multiple: int) -> Op:
-    """Zeros pad the product. A handful of rows stays as it is, since more rows would only be more work."""
+    """Zeros pad the GEMM. A handful of rows stays as it is, since more rows would only be more work."""
     left, right = matrices(op)
     sizes = {size for size in (*left.dims[-2:], right.dims[-1]) if size > 1}
     if left.dims[-2] <= MULTIPLES[0]:
@@ -71,14 +71,14 @@ def main() -> None:
     square = Op("mm", "product", (matrix, replace(matrix, strides=(1, size))))
 
     recorded, candidates = recorded_variant(lab, [op]), padded_variants(lab, op)
-    large = Variant(f"square product of {size}", "diagnostic", partial(prepare_ops, lab, [square]))
+    large = Variant(f"square GEMM of {size}", "diagnostic", partial(prepare_ops, lab, [square]))
     measure_device(lab, [recorded, *candidates, large])
 
     if large.samples_us and (work := flops(op)):
         rate, best = work / recorded.median_us / 1e6, flops(square) / large.median_us / 1e6
         cause = "the shape is not the limit" if rate >= 0.8 * best else "the library does better on other shapes"
         lab.observations.append(
-            f"The recorded shape reaches {rate:.4g} TFLOP/s and a square product, whose output is not compared, "
+            f"The recorded shape reaches {rate:.4g} TFLOP/s and a square GEMM, whose output is not compared, "
             f"{best:.4g}: {cause}."
         )
     lab.notes.append("Operands are padded ahead of time." if candidates else "No padding applies to this op.")

@@ -9,7 +9,7 @@ use crate::text::{parsable, whole_code};
 /// A finding at its place in its tier.
 pub struct RankedFinding<'a, Evidence> {
     tier: Tier,
-    rank: usize,
+    pub rank: usize,
     pub icon: &'static str,
     pub finding: &'a Finding<Evidence>,
 }

@@ -1,10 +1,11 @@
 //! The system tier: its cards, and its part of Detailed Analysis.
 
 use super::card;
+use crate::render::blocks::Fact;
 use crate::render::markdown::document::Document;
 use crate::render::markdown::{blocks, escape};
-use crate::render::sections::{evidence, findings};
-use crate::report::{Report, Tier};
+use crate::render::sections::{evidence, findings, fixes};
+use crate::report::{FindingRef, Report, Tier};
 use crate::text::{milliseconds, parsable};
 
 const ALL_CLEAR: &str = "✅ No system-level bottlenecks detected.";
@@ -29,7 +30,10 @@ pub fn write_cards(document: &mut Document, report: &Report) {
         card::write_empty_tier(document, report, Tier::System, &all_clear_with_figures(report));
     }
     for item in card::ranked(Tier::System, &report.findings.system) {
-        item.write_card(document, None, "Not quantifiable from trace data", None);
+        let fix = report.fix_for(FindingRef { tier: Tier::System, rank: item.rank });
+        let gain = fix.and_then(|fix| Some(format!("{}: {}.", fix.title, fixes::gain(fix)?)));
+        let remark = gain.map(|gain| blocks::fact(&Fact::sentence("Predicted gain", gain)));
+        item.write_card(document, None, "Not quantifiable from trace data", remark);
     }
 }
 

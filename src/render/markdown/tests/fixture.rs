@@ -16,12 +16,25 @@ pub fn report() -> Report {
             "label": "predicted", "judgement": "Likely to work.", "lost_because": lost_because,
             "explanations": ["One cause", "Another"], "experiment": {"id": "0", "compares": "a beside b"}})
     };
+    let listed = |id: &str, status: &str| json!({"id": id, "status": status, "title": format!("Make {id}"), "findings": [], "evidence": "It shows.", "action": "Do it."});
+    let priced = |id: &str, status: &str, tier: &str| {
+        json!({"id": id, "status": status, "title": format!("Make {id}"), "where": "`Mlp`", "speedup": 1.2, "low": 1.1, "high": 1.3,
+            "findings": [{"tier": tier, "rank": 1}], "evidence": "It shows.", "action": "Do it.",
+            "code": {"language": "python", "text": "do_it()"},
+            "pricing": {"before_ms": 5.0, "after_ms": 4.2, "is_throughput": false, "label": "predicted", "assumption": "it works",
+                "next_limit": "the host", "confidence": "high", "effort": "hours", "falsifier": "It gains nothing.",
+                "experiment": {"id": "0", "compares": "a beside b"}}})
+    };
     serde_json::from_value(json!({
         "schema_version": 1, "app_version": "1.2.3", "verdict": "The GPU computes for 70% of 10 ms.",
         "steps": {"account": "2 steps.", "step_ms": 5.0, "spread_percent": null, "list": []},
-        "next_lever": {"kind": "fusion", "scope": "MI300X", "bound": "memory", "evidence": "It moves 1 GB.", "lever": "Fuse `a|b`.",
+        "next_lever": {"fix": "compile", "kind": "fusion", "scope": "MI300X", "bound": "memory", "evidence": "It moves 1 GB.", "lever": "Fuse `a|b`.",
             "gain": "1.20×", "falsifier": "It gains nothing.", "predicted_speedup": 1.2, "best_case_speedup": 1.3},
         "predictions": [prediction("fusion", None), prediction("system", Some("it gains less"))],
+        "fixes": [priced("compile", "proposed", "fusion"), priced("graphs", "proposed", "system"), priced("tf32", "too-small", "compute"),
+            listed("tune-kernels", "cannot-tell"), listed("mixed-precision", "in-use")],
+        "follow_ups": [{"fix": "graphs", "title": "Make graphs", "speedup": 1.4, "low": 1.3, "high": 1.5, "is_throughput": false,
+            "after_ms": 3.0, "next_limit": "kernel time"}],
         "summary": "Start with `aten::mm`.",
         "scope": {"files": ["trace.json"], "synthetic": true, "selected_gpu": 0, "window": "The window is one step.",
             "gpus": [{"label": "GPU 0", "device": 0, "events": 9}, {"label": "GPU 1", "device": 1, "events": 2}]},

@@ -32,9 +32,9 @@ fn whole_report() {
 #[test]
 fn the_sections_are_the_report_in_order() {
     let report = fixture::report();
-    let ids = ["summary", "warnings", "lever", "compute", "fusion", "system", "evidence", "kernels", "scope"];
+    let ids = ["summary", "warnings", "lever", "fixes", "compute", "fusion", "system", "evidence", "kernels", "scope"];
     let sections = ids.map(|id| chapter(&report, id));
-    let (opening, rest) = (sections[..3].join("\n"), sections[3..].join("\n---\n\n"));
+    let (opening, rest) = (sections[..4].join("\n"), sections[4..].join("\n---\n\n"));
     let title = "# Qwen2 - Instinct MI300X Standalone Analysis";
     assert_eq!(markdown(&report), format!("{title}\n\n{opening}\n---\n\n{rest}"));
 }
@@ -131,6 +131,8 @@ fn poison(value: &mut Value, payload: &str) {
         ENUMS.contains(&key)
             || (key == "kind" && (value == "category" || value == "fusion"))
             || value == "predicted"
+            // Code keeps its line breaks, and has a test of its own.
+            || (key == "code" && value.is_object())
             || key == "cause"
             || key == "device_kind"
             || (key == "precision" && value != "BF16")

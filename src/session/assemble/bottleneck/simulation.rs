@@ -52,7 +52,7 @@ fn definitions() -> Definitions {
         stall_ratio: "The time that the compute stream waits, over the span.".to_owned(),
         arithmetic_intensity: "Matrix FLOPs over DMA bytes.".to_owned(),
         instruction_mix: "Time by opcode, as a share of its own stream. The two streams overlap.".to_owned(),
-        total_flops: "Of matrix products as executed, padding included. Loops count every trip.".to_owned(),
+        total_flops: "Of GEMMs as executed, padding included. Loops count every trip.".to_owned(),
         total_bytes: "Moved by DMA, as strix sizes it. On-chip operands do not count.".to_owned(),
         makespan_ms: "The simulated span, from the first event to the last.".to_owned(),
     }

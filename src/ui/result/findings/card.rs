@@ -10,7 +10,7 @@ use crate::report::{Confidence, Finding, FindingRef, Impact, Tier};
 use crate::text::{amount, capitalised, precise_percentage};
 use crate::ui::explore::evidence_links;
 use crate::ui::result::folds::Folds;
-use crate::ui::result::lever::{prediction_details, prediction_line};
+use crate::ui::result::lever::{finding_experiment, finding_remarks};
 use crate::ui::result::{blocks, shown_report};
 use crate::ui::widgets::{Disclosure, Tint, Tone, badge, prose, two_lines};
 
@@ -62,11 +62,11 @@ fn layout<Evidence>(at: FindingRef, finding: &Finding<Evidence>, tags: AnyView, 
             <p class="stake">{figure}</p>
             <p class="insight">{prose(&finding.insight)}</p>
             <p class="action"><b>"Action"</b>" "{prose(&finding.action)}</p>
-            {prediction_line(at)}
+            {finding_remarks(at)}
             <Disclosure label="Evidence" open=Folds::get().open(&at.key())>
                 {evidence_links(&focus, View::Report)}
                 {blocks::facts(&reasons)}
-                {prediction_details(at)}
+                {finding_experiment(at)}
                 {evidence::of(at)}
             </Disclosure>
         </article>
@@ -79,6 +79,6 @@ fn side_figure(percent: f64, meaning: String) -> AnyView {
 }
 
 fn gain(impact: Option<Impact>) -> AnyView {
-    let range = |impact: Impact| format!("gain, {} – {}", amount(impact.low, 1), precise_percentage(impact.high));
+    let range = |impact: Impact| format!("of time, {} – {}", amount(impact.low, 1), precise_percentage(impact.high));
     impact.map(|impact| side_figure(impact.mid, range(impact))).into_any()
 }

@@ -5,12 +5,13 @@ mod evidence;
 mod link;
 
 use leptos::prelude::*;
-use link::LEADING_CARDS;
-pub use link::{finding_link, reveal};
+use link::{LEADING_CARDS, MINOR_FOLD};
+pub use link::{finding_link, fix_fold, reveal};
 
 use super::folds::Folds;
-use super::{blocks, shown_report};
-use crate::render::sections::{self, findings::why_not_clear};
+use super::shown_report;
+use crate::render::sections;
+use crate::render::sections::findings::{Placement, minor_findings, placed};
 use crate::report::{FindingRef, Tier};
 use crate::text::counted;
 use crate::ui::widgets::{Clip, CopyButton, Disclosure};
@@ -24,34 +25,36 @@ pub fn Introduction() -> AnyView {
     let evidence = Clip::Markdown(sections::evidence::SECTION.id);
     view! {
         <div class="findings-lead">
-            <p><b>"Findings."</b>" Gains are estimated shares of total time. They overlap, so do not add them."</p>
+            <p><b>"Other findings."</b>" No priced fix removes these. Their figures are shares of total time, and overlap."</p>
             <CopyButton clip=evidence label="Copy all evidence" what="of the findings" />
         </div>
     }
     .into_any()
 }
 
-/// The cards of one tier, or why it has none.
+/// The cards of one tier that no fix has taken in.
 pub fn cards(tier: Tier) -> AnyView {
-    let report = shown_report();
-    let count = report.findings.count(tier);
-    if count == 0 {
-        return match why_not_clear(&report, tier) {
-            Some(reasons) => blocks::show(&reasons),
-            None => view! { <p>"Checked: nothing found."</p> }.into_any(),
-        };
+    let mut leading = placed(&shown_report(), &[tier], Placement::InTier);
+    if leading.is_empty() {
+        return ().into_any();
     }
-    let cards = move |from: usize, to: usize| {
-        (from..to.min(count)).map(|index| card::card(FindingRef { tier, rank: index + 1 })).collect_view()
-    };
-    let rest = move || {
-        let label = counted((count - LEADING_CARDS) as u64, "more finding");
-        view! {
-            <Disclosure label=label open=Folds::get().open(tier.name())>
-                {cards(LEADING_CARDS, MAX_CARDS)}
-                {(count > MAX_CARDS).then_some("The downloads hold the remaining findings.")}
-            </Disclosure>
-        }
-    };
-    view! { <div class="cards">{cards(0, LEADING_CARDS)}{(count > LEADING_CARDS).then(rest)}</div> }.into_any()
+    let rest = leading.split_off(leading.len().min(LEADING_CARDS));
+    view! { <div class="cards">{list(&leading)}{folded(rest, "more finding", tier.name())}</div> }.into_any()
+}
+
+/// The findings that leave nothing to do, folded away.
+pub fn minor() -> AnyView {
+    let folded = folded(minor_findings(&shown_report()), "minor finding", MINOR_FOLD);
+    folded.map(|folded| view! { <div class="block">{folded}</div> }).into_any()
+}
+
+pub fn list(findings: &[FindingRef]) -> AnyView {
+    let cards = findings.iter().take(MAX_CARDS).map(|&at| card::card(at)).collect_view();
+    (cards, (findings.len() > MAX_CARDS).then_some("The downloads hold the remaining findings.")).into_any()
+}
+
+fn folded(findings: Vec<FindingRef>, noun: &str, key: &str) -> Option<AnyView> {
+    let (label, open) = (counted(findings.len() as u64, noun), Folds::get().open(key));
+    (!findings.is_empty())
+        .then(|| view! { <Disclosure label=label open=open>{list(&findings)}</Disclosure> }.into_any())
 }

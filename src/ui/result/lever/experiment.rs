@@ -1,48 +1,43 @@
-//! A finding's predicted gain and its experiment, as its card shows them.
+//! The experiment of a fix or a finding, as its card shows it.
 
 use leptos::prelude::*;
 
-use super::label_badge;
-use crate::report::{FindingRef, Prediction, Report};
-use crate::text::factor;
+use crate::render::sections::findings::{Placement, placement};
+use crate::render::sections::fixes::{experiment_status, gain};
+use crate::report::{ExperimentOffer, FindingRef, Report};
 use crate::ui::result::shown_report;
 use crate::ui::widgets::{Icon, facts, prose};
 use crate::ui::workspace::Workspace;
 
-/// The line that gives a finding's predicted gain, and says whether it is the lever.
-pub fn prediction_line(finding: FindingRef) -> Option<AnyView> {
+/// What a finding's card says without a click: the gain of a fix that has no card, and what a result showed.
+pub fn finding_remarks(finding: FindingRef) -> AnyView {
     let report = shown_report();
-    let prediction = &report.predictions[prediction_index(&report, finding)?];
-    let best_case = factor(prediction.best_case_speedup);
-    let gain = match prediction.speedup {
-        Some(speedup) => format!("{} a step, best case {best_case}", factor(speedup)),
-        None => format!("Best case {best_case} a step"),
-    };
-    let outcome = match &prediction.lost_because {
-        Some(why) => format!("Not the lever: {why}."),
-        None => "This is the next lever.".to_owned(),
-    };
-    Some(view! { <p class="forecast">{label_badge(prediction.label)}" "{gain}". "{prose(&outcome)}</p> }.into_any())
+    let fix = report.fix_for(finding).filter(|_| !matches!(placement(&report, finding), Placement::InFix(_)));
+    let forecast = fix.and_then(|fix| Some(format!("{}: {}.", fix.title, gain(fix)?)));
+    let offer = prediction_index(&report, finding).map(|index| &report.predictions[index].experiment);
+    (forecast.map(|text| view! { <p class="forecast">{prose(&text)}</p> }), offer.and_then(result_line)).into_any()
 }
 
-/// The explanations behind a finding's prediction, and the experiment that decides between them.
-pub fn prediction_details(finding: FindingRef) -> Option<AnyView> {
+/// What the result of an experiment showed, once one is loaded.
+pub fn result_line(offer: &ExperimentOffer) -> Option<AnyView> {
+    offer
+        .result
+        .as_ref()
+        .map(|result| view! { <p class="outcome"><b>"Experiment"</b>" "{prose(result)}</p> }.into_any())
+}
+
+/// The other explanation of a finding, and the experiment that decides between the two.
+pub fn finding_experiment(finding: FindingRef) -> Option<AnyView> {
     let report = shown_report();
     let index = prediction_index(&report, finding)?;
     let prediction = &report.predictions[index];
-    let offer = &prediction.experiment;
-    let experiment = match (&offer.result, &offer.refusal) {
-        (Some(result), _) => result.clone(),
-        (None, Some(refusal)) => format!("None: {refusal}."),
-        (None, None) => format!("Unmeasured. It runs {}. Drop its result on this page.", offer.compares),
-    };
-    let [ours, alternative] = &prediction.explanations;
-    Some(facts(vec![
-        ("Our explanation", Some(prose(ours))),
-        ("The alternative", Some(prose(alternative))),
-        ("Odds", Some(prose(&prediction.judgement))),
-        ("Experiment", Some(view! { {prose(&experiment)}" "{download(index, prediction)} }.into_any())),
-    ]))
+    let [_, other] = &prediction.explanations;
+    let status = view! { {prose(&status(&prediction.experiment))}" "{download(index)} };
+    Some(facts(vec![("Other explanation", Some(prose(other))), ("Experiment", Some(status.into_any()))]))
+}
+
+pub fn status(offer: &ExperimentOffer) -> String {
+    experiment_status(offer, "Drop its result on this page.")
 }
 
 fn prediction_index(report: &Report, finding: FindingRef) -> Option<usize> {
@@ -50,9 +45,9 @@ fn prediction_index(report: &Report, finding: FindingRef) -> Option<usize> {
 }
 
 /// The button that saves the script for the prediction at `index`, if it has one.
-pub fn download(index: usize, prediction: &Prediction) -> Option<AnyView> {
-    let workspace = Workspace::get();
-    (prediction.experiment.refusal.is_none() && !untrack(|| workspace.read(Report::is_reopened))).then(|| {
+pub fn download(index: usize) -> Option<AnyView> {
+    let (workspace, report) = (Workspace::get(), shown_report());
+    (report.predictions.get(index)?.experiment.refusal.is_none() && !report.is_reopened()).then(|| {
         view! {
             <button class="button small" on:click=move |_| workspace.download_experiment(Some(index))>
                 {Icon::Download.view()}

@@ -1,55 +1,80 @@
-//! The next lever, each finding's prediction and experiment, and the what-if panel.
+//! The next lever, the cards of the fixes, their experiments, and the what-if panel.
 
 mod experiment;
+mod fix_card;
 mod what_if;
 
-pub use experiment::{prediction_details, prediction_line};
+pub use experiment::{finding_experiment, finding_remarks};
+pub use fix_card::FixCards;
 use leptos::prelude::*;
 pub use what_if::WhatIfControls;
 
-use super::findings::finding_link;
 use super::folds::Folds;
 use super::{blocks, shown_report};
-use crate::render::blocks::Fact;
-use crate::render::sections;
-use crate::report::Label;
-use crate::text::factor;
+use crate::render::sections::{self, fixes};
+use crate::report::{Fix, FollowUp, Label, NextLever};
+use crate::text::{duration_ms, factor};
 use crate::ui::widgets::{Clip, CopyButton, Disclosure, Tone, badge, prose, two_lines};
 
+/// What to do next: record again, make the lever's change, or both.
 #[component]
 pub fn Lever() -> AnyView {
     let report = shown_report();
-    let Some(lever) = report.next_lever.clone() else { return ().into_any() };
-    // Counters alone give a lever, but nothing to replay.
-    let prediction = report.predictions.first().cloned();
-    let best_case = format!("best case {}", factor(lever.best_case_speedup));
-    let (action, gain) =
-        (prose(&lever.lever), two_lines(view! { <b>{factor(lever.predicted_speedup)}</b> }.into_any(), best_case));
-    let source = prediction.as_ref().and_then(|prediction| prediction.finding).map(finding_link);
-    let label = label_badge(prediction.as_ref().map_or(Label::Predicted, |prediction| prediction.label));
-    let download = prediction.as_ref().map(|prediction| experiment::download(0, prediction));
-    let mut account = [sections::lever::diagnosis(&lever), sections::lever::expectation(&lever)].concat();
-    if let Some(prediction) = &prediction {
-        account.push(Fact::sentence("Odds", &prediction.judgement));
-        if let Some(result) = &prediction.experiment.result {
-            account.push(Fact::sentence("Experiment", result));
-        }
+    (report.open_fix().map(record_again), report.next_lever.as_ref().map(next_lever)).into_any()
+}
+
+fn record_again(fix: &Fix) -> AnyView {
+    view! {
+        <div class="lever question">
+            <header><h3>"Record again"</h3>{badge("cannot tell", Tone::Caution)}</header>
+            <p class="advice">{prose(&fix.evidence)}</p>
+            {fix_card::instructions(fix)}
+        </div>
     }
+    .into_any()
+}
+
+fn next_lever(lever: &NextLever) -> AnyView {
+    let report = shown_report();
+    let account = [sections::lever::diagnosis(lever), sections::lever::expectation(lever)].concat();
+    let body = match report.lever_fix() {
+        Some(fix) => view! {
+            <p class="stake">{fix_card::stake(fix)}</p>
+            <p class="advice">{prose(&fix.title)}{fixes::effect(fix).map(|effect| format!(": {effect}"))}</p>
+            {fix_card::instructions(fix)}
+        }
+        .into_any(),
+        // An export from before there were fixes.
+        None => view! {
+            <p class="stake">{two_lines(view! { <b>{factor(lever.predicted_speedup)}</b> }.into_any(), "predicted")}</p>
+            <p class="how">{prose(&lever.lever)}</p>
+        }
+        .into_any(),
+    };
     view! {
         <div id="lever" class="lever">
             <header>
                 <h3>"Next lever"</h3>
-                {label}
-                {source}
+                {report.lever_fix().map(fix_card::badges)}
                 <CopyButton clip=Clip::Markdown(sections::lever::SECTION.id) what="Next lever" />
             </header>
-            <p class="stake">{gain}</p>
-            <p class="advice">{action}</p>
+            {body}
             <div class="more">
-                {download}
+                {experiment::download(0)}
                 <Disclosure label="Evidence and assumptions" open=Folds::get().open("lever")>{blocks::facts(&account)}</Disclosure>
             </div>
+            {(!report.follow_ups.is_empty()).then(|| view! {
+                <ol class="follow-ups" aria-label="After the lever">{report.follow_ups.iter().map(follow_up).collect_view()}</ol>
+            })}
         </div>
+    }
+    .into_any()
+}
+
+fn follow_up(next: &FollowUp) -> AnyView {
+    let rest = format!(", to {}. The limit is then {}.", duration_ms(next.after_ms), next.next_limit);
+    view! {
+        <li><span>"Then"</span><p>{fix_card::link(&next.fix, &next.title)}" for "{sections::lever::further_gain(next)}{rest}</p></li>
     }
     .into_any()
 }

@@ -4,8 +4,8 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::label_badge;
-use crate::fixes::lever::{CategorySpeed, Changes};
-use crate::report::{Prediction, Segment, SegmentKind, WhatIf};
+use crate::fixes::{CategorySpeed, Changes};
+use crate::report::{Fix, Segment, SegmentKind, WhatIf};
 use crate::text::{factor, milliseconds};
 use crate::ui::result::shown_report;
 use crate::ui::share::saveable;
@@ -22,12 +22,8 @@ pub fn WhatIfControls() -> AnyView {
     let report = shown_report();
     let changes = RwSignal::new(Changes::default());
     let outcome = replayed(changes);
-    let ticks = report
-        .predictions
-        .iter()
-        .enumerate()
-        .map(|(index, prediction)| tick(changes, index, prediction))
-        .collect_view();
+    let priced: Vec<&Fix> = report.fixes.iter().filter(|fix| fix.pricing.is_some()).collect();
+    let ticks = priced.iter().map(|fix| tick(changes, fix)).collect_view();
     let categories = report.breakdown.iter().filter(|segment| segment.kind == SegmentKind::Category);
     let busy: f64 = categories.clone().map(|segment| segment.percent).sum();
     let sliders = categories.filter(|segment| 100.0 * segment.percent >= MIN_SLIDER_PERCENT * busy);
@@ -36,7 +32,7 @@ pub fn WhatIfControls() -> AnyView {
     view! {
         <div aria-live="polite">{saveable("replayed step", bars)}</div>
         <div class="choices">
-            <fieldset hidden=report.predictions.is_empty()><legend>"Make these changes"</legend><div>{ticks}</div></fieldset>
+            <fieldset hidden=priced.is_empty()><legend>"Make these changes"</legend><div>{ticks}</div></fieldset>
             <fieldset><legend>"Change a category's speed"</legend><div>{sliders}</div></fieldset>
         </div>
     }
@@ -64,20 +60,20 @@ fn replayed(changes: RwSignal<Changes>) -> RwSignal<Option<WhatIf>> {
     outcome
 }
 
-fn tick(changes: RwSignal<Changes>, index: usize, prediction: &Prediction) -> AnyView {
+fn tick(changes: RwSignal<Changes>, fix: &Fix) -> AnyView {
+    let id = fix.id.clone();
     let toggle = move |event| {
         let mut changes = changes.write();
-        changes.predictions.retain(|&ticked| ticked != index);
+        changes.fixes.retain(|ticked| *ticked != id);
         if event_target_checked(&event) {
-            changes.predictions.push(index);
+            changes.fixes.push(id.clone());
         }
     };
-    let gain = prediction.speedup.map_or_else(|| format!("up to {}", factor(prediction.best_case_speedup)), factor);
     view! {
         <label>
             <input type="checkbox" on:change=toggle />
-            <span>{prose(&prediction.title)}" "{label_badge(prediction.label)}</span>
-            <b>{gain}</b>
+            <span>{prose(&fix.title)}" "{fix.pricing.as_ref().map(|pricing| label_badge(pricing.label))}</span>
+            <b>{fix.speedup.map(factor)}</b>
         </label>
     }
     .into_any()
@@ -106,8 +102,9 @@ fn slider(changes: RwSignal<Changes>, segment: &Segment) -> AnyView {
 fn result(outcome: &WhatIf) -> AnyView {
     let longest = outcome.before_ms.max(outcome.after_ms);
     let saved = outcome.before_ms - outcome.after_ms;
-    let mut sentence = format!("{} as fast (predicted), limited by {}.", factor(outcome.speedup), outcome.limit);
-    if (outcome.separate_savings_ms - saved).abs() > ADDS_UP_WITHIN * outcome.before_ms {
+    let of_what = if outcome.is_throughput { "the throughput" } else { "as fast" };
+    let mut sentence = format!("{} {of_what} (predicted), limited by {}.", factor(outcome.speedup), outcome.limit);
+    if !outcome.is_throughput && (outcome.separate_savings_ms - saved).abs() > ADDS_UP_WITHIN * outcome.before_ms {
         let [separate, joint] = [outcome.separate_savings_ms, saved].map(milliseconds);
         sentence += &format!(" The separate savings come to {separate}, but together the changes save {joint}.");
     }

@@ -63,7 +63,7 @@ pub fn Chart(roofline: Roofline) -> AnyView {
         match finding() {
             Some(finding) => {
                 navigator.adjust(|route| route.focus = Some(row.clone()));
-                reveal(folds, finding);
+                reveal(folds, &report.read_value(), finding);
             }
             None => navigator.show(View::Operations, &row),
         }

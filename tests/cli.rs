@@ -265,6 +265,25 @@ fn devices_lists_ids_with_their_peaks() {
 }
 
 #[test]
+fn the_brief_is_short_and_gives_the_lever_with_its_code() {
+    let folder = Folder::new();
+    folder.output("example -o example.json");
+    let (report, brief) = (folder.report("example.json"), folder.output("analyze --format brief example.json"));
+    for part in [&report["verdict"], &report["fixes"][0]["title"], &report["fixes"][0]["code"]["text"]] {
+        assert!(brief.contains(part.as_str().unwrap()), "{brief} lacks {part}");
+    }
+    assert!(brief.split_whitespace().count() <= 300 && !brief.contains("data:image"), "{brief}");
+}
+
+#[test]
+fn an_experiment_is_written_for_a_priced_fix_only() {
+    let folder = Folder::new();
+    folder.output("example -o example.json");
+    assert!(folder.output("experiment example.json --fix compile").contains("import torch"));
+    folder.assert_fails("experiment example.json --fix straggler", 2, "straggler");
+}
+
+#[test]
 fn the_example_is_labelled_and_its_faults_are_found() {
     let folder = Folder::new();
     folder.output("example -o example.json");

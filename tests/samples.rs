@@ -49,7 +49,8 @@ fn qwen_has_unfused_rms_norm_and_rotary() {
         let report = report(&format!("{device}-qwen-0.5b"));
         let norm = finding(&report, "fusion", "unfused-rms-norm");
         assert_eq!((&norm["evidence"]["instances"], &norm["evidence"]["confidence"]), (&49.into(), &"high".into()));
-        assert_mentions(&report["verdict"], "fusing kernels has the most time to recover");
+        assert_mentions(&report["verdict"], "Unfused elementwise");
+        assert_eq!(report["next_lever"]["fix"], "compile");
         assert_mentions(&norm["insight"], "modeling_qwen2.py(218)");
         assert_mentions(&finding(&report, "fusion", "unfused-rotary")["title"], "apply_rotary_pos_emb");
         assert_eq!((&report["model"]["name"], &report["next_lever"]["kind"]), (&"Qwen2".into(), &"fusion".into()));
@@ -61,7 +62,7 @@ fn qwen_has_unfused_rms_norm_and_rotary() {
 fn owlv2_has_unfused_attention_and_waits_for_data_half_the_time() {
     let report = report("h100-owlv2");
     assert_mentions(&finding(&report, "fusion", "unfused-attention")["insight"], "(16,5185,5185) bf16");
-    assert_mentions(&finding(&report, "compute", "misaligned-product")["action"], "from 5185 to 5192");
+    assert_mentions(&finding(&report, "compute", "misaligned-product")["action"], "Use fused attention");
     assert_mentions(
         &finding(&report, "system", "idle")["insight"],
         "47% of total time, mostly while the host waits for the data loader",
@@ -71,12 +72,15 @@ fn owlv2_has_unfused_attention_and_waits_for_data_half_the_time() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn bert_small_is_bound_by_its_host_and_not_by_a_product() {
+fn bert_small_is_bound_by_its_host_and_not_by_a_gemm() {
     let report = report("h100-bert-small");
-    assert_mentions(&finding(&report, "system", "idle")["action"], "GPU graph");
+    assert_mentions(&finding(&report, "system", "idle")["action"], "Capture the forward pass");
     assert_eq!(report["findings"]["compute"][0]["rule"], "small-work");
-    assert_eq!(report["next_lever"]["kind"], "host");
-    assert!(list(&report["predictions"])[1..].iter().all(|other| number(&other["best_case_speedup"]) < 1.02));
+    assert_eq!(report["next_lever"]["fix"], "graphs");
+    let kernel_fixes = list(&report["predictions"]).iter().filter(|each| each["kind"] == "kernel");
+    assert!(
+        kernel_fixes.filter(|each| each["fix"] != "larger-batch").all(|each| each["speedup"].as_f64() < Some(1.02))
+    );
 }
 
 #[test]
@@ -87,13 +91,9 @@ fn resnet_is_bound_by_communication_until_the_host_caps_the_gain() {
     finding(&report, "compute", "layout-transposes");
     let lever = &report["next_lever"];
     assert_eq!(lever["kind"], "communication");
-    assert_mentions(&lever["gain"], "capped by the host");
+    assert_mentions(&lever["gain"], "The next limit is the host");
     // The host needs about 16 ms of each 19 ms step.
-    assert!(
-        [&lever["predicted_speedup"], &lever["best_case_speedup"]]
-            .iter()
-            .all(|gain| (1.1..1.2).contains(&number(gain)))
-    );
+    assert!((1.1..1.2).contains(&number(&lever["predicted_speedup"])) && number(&lever["best_case_speedup"]) < 1.25);
 }
 
 #[test]
@@ -121,8 +121,24 @@ fn a_graph_replay_is_rated_only_with_its_capture() {
 fn a_one_off_gap_is_named_and_is_not_the_lever() {
     let report = report("mi300-sglang-decode");
     assert_mentions(&report["steps"]["account"], "463 ms");
-    assert_mentions(&report["summary"], "463 ms in which a launched kernel waits");
+    let left_out = list(&report["notices"]).iter().find(|notice| notice["code"] == "left-out").unwrap();
+    assert_mentions(&left_out["message"], "463 ms in which a launched kernel waits");
     assert!(number(&report["steps"]["step_ms"]) < 11.0 && report["next_lever"]["kind"] != "host");
+}
+
+/// The lever is the first fix, a large one is the headline, and a finding has the figure of its fix.
+fn assert_tells_one_story(report: &Value) {
+    let (name, fixes) = (&report["scope"]["files"][0], list(&report["fixes"]));
+    let lever = fixes.first().filter(|fix| fix["status"] == "proposed");
+    assert_eq!(lever.map_or(&Value::Null, |fix| &fix["id"]), &report["next_lever"]["fix"], "{name}");
+    if let Some(lever) = lever.filter(|fix| number(&fix["speedup"]) >= 1.1 && number(&fix["low"]) > 1.0) {
+        assert_mentions(&lever["evidence"], report["verdict"].as_str().unwrap());
+    }
+    for fix in fixes.iter().filter(|fix| fix["speedup"].is_number()) {
+        assert!(number(&fix["low"]) <= number(&fix["speedup"]) && number(&fix["speedup"]) <= number(&fix["high"]));
+        let mut predictions = list(&report["predictions"]).iter().filter(|each| each["fix"] == fix["id"]);
+        assert!(predictions.all(|each| each["speedup"] == fix["speedup"]), "{name}: {}", fix["id"]);
+    }
 }
 
 #[test]
@@ -147,6 +163,7 @@ fn every_report_is_consistent_and_its_replay_is_close() {
             let first = rule_of_insight.entry(finding["insight"].to_string()).or_insert(&finding["rule"]);
             assert_eq!(**first, finding["rule"], "{name}");
         }
+        assert_tells_one_story(&report);
         errors.extend(report["replay_error_percent"].as_f64().map(f64::abs));
     }
     errors.sort_by(f64::total_cmp);

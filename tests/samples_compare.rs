@@ -70,6 +70,15 @@ fn a_trace_against_itself_has_no_gap() {
 
 #[test]
 #[ignore = "reads ../shared"]
+fn a_plain_comparison_checks_no_prediction_in_either_order() {
+    let (h100, mi300) = (sample("h100-qwen-0.5b"), sample("mi300-qwen-0.5b"));
+    for report in [compare(&h100, &mi300), compare(&mi300, &h100)] {
+        assert!(report["comparison"]["related"] == true && report["prediction_check"].is_null());
+    }
+}
+
+#[test]
+#[ignore = "reads ../shared"]
 fn different_models_are_called_unrelated() {
     let pairs = [
         ["h100-qwen-0.5b", "h100-bert-small"],

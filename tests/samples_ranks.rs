@@ -39,9 +39,10 @@ fn three_v100s_wait_for_rank_2() {
     assert!(has_notice(&report, "no-message-sizes") && !has_notice(&report, "unrelated-clocks"));
 
     let card = items(&report["findings"]["system"]).find(|card| card["rule"] == "blocking-communication").unwrap();
-    assert!(card["action"].as_str().unwrap().contains("would gain nothing"), "{card}");
-    let tuning = items(&report["predictions"]).find(|each| each["title"].as_str().unwrap().starts_with("Tune or"));
-    assert!(number(&tuning.unwrap()["best_case_speedup"]) < 1.02, "{tuning:?}");
+    assert!(card["action"].as_str().unwrap().contains("would not shorten the wait"), "{card}");
+    let on_collectives = |fix: &&Value| fix["id"].as_str().unwrap().contains("collective");
+    let statuses: Vec<&Value> = items(&report["fixes"]).filter(on_collectives).map(|fix| &fix["status"]).collect();
+    assert_eq!(statuses, ["too-small"; 2]);
 }
 
 #[test]

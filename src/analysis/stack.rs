@@ -9,6 +9,10 @@ pub struct Stack {
     pub data_parallel: Option<DataParallel>,
     /// Whether the model is one of Hugging Face's `transformers`.
     pub has_transformers: bool,
+    /// Whether any of the program went through `torch.compile`.
+    pub is_compiled: bool,
+    /// Whether it launches through HIP, which shows an AMD GPU even where the trace does not name one.
+    pub uses_hip: bool,
     /// Whether a `DataLoader` has worker processes. `None` if the trace names no loader.
     pub loader_has_workers: Option<bool>,
 }
@@ -48,6 +52,8 @@ enum Sign {
     Engine(Engine),
     DataParallel(DataParallel),
     Transformers,
+    Compiled,
+    Hip,
     LoaderWorkers(bool),
 }
 
@@ -62,6 +68,8 @@ const SIGNS: &[(Sign, &[&str])] = &[
     (Sign::DataParallel(DataParallel::DeepSpeed), &["deepspeed/runtime/", "PreBackwardFunctionForModule"]),
     (Sign::DataParallel(DataParallel::Megatron), &["megatron/core/", "LinearWithGradAccumulation"]),
     (Sign::Transformers, &["transformers/models/"]),
+    (Sign::Compiled, &["Torch-Compiled Region", "triton_poi_", "triton_red_", "triton_per_", "triton_tem_"]),
+    (Sign::Hip, &["hipLaunchKernel", "hipModuleLaunchKernel", "hipExtModuleLaunchKernel", "hipGraphLaunch"]),
     (Sign::LoaderWorkers(true), &["enumerate(DataLoader)#_MultiProcessing"]),
     (Sign::LoaderWorkers(false), &["enumerate(DataLoader)#_SingleProcess"]),
 ];
@@ -84,6 +92,8 @@ impl Stack {
                 Sign::Engine(engine) => stack.engine = stack.engine.or(Some(engine)),
                 Sign::DataParallel(wrapper) => stack.data_parallel = stack.data_parallel.or(Some(wrapper)),
                 Sign::Transformers => stack.has_transformers = true,
+                Sign::Compiled => stack.is_compiled = true,
+                Sign::Hip => stack.uses_hip = true,
                 Sign::LoaderWorkers(has) => stack.loader_has_workers = stack.loader_has_workers.or(Some(has)),
             }
         }
@@ -111,6 +121,14 @@ mod tests {
 
     fn engine(op: &str, kernel: &str) -> Option<Engine> {
         Stack::of(&one_op(op, "", kernel, 10.0).trace()).engine
+    }
+
+    #[test]
+    fn hip_calls_show_the_vendor_of_an_unnamed_device() {
+        let mut script = one_op("aten::mm", "", "gemm", 10.0).on_device("");
+        assert!(!Stack::of(&script.trace()).uses_hip);
+        script.call("hipLaunchKernel", 4.0);
+        assert!(Stack::of(&script.trace()).uses_hip);
     }
 
     #[test]

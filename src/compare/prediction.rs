@@ -12,6 +12,7 @@ use crate::text::{duration_ms, factor, percentage};
 const SUPPORTING_SHARE: f64 = 2.0 / 3.0;
 /// The spread that is assumed when neither trace has two steady steps.
 const ASSUMED_SPREAD_PERCENT: f64 = 2.0;
+const NOTABLE_STALLS: f64 = 0.05;
 const LARGER_BATCH: &str = "larger-batch";
 
 pub fn check(earlier: &SavedPrediction, later_report: &Report) -> PredictionCheck {
@@ -33,8 +34,9 @@ pub fn check(earlier: &SavedPrediction, later_report: &Report) -> PredictionChec
     let (outcome, reason) = match (out_of_scope, &promise) {
         (Some(reason), _) => (Some(PredictionOutcome::OutOfScope), reason),
         (None, Some(promise)) => {
-            let Verdict { outcome, reason } = judge(&step, promise.speedup, promise.low);
-            (Some(outcome), changes + &reason)
+            let steps = earlier.step_count().min(later.step_count());
+            let Verdict { outcome, reason } = judge(&step, steps, promise.speedup, promise.low);
+            (Some(outcome), changes + &reason + &without_stalls(earlier, &later, work))
         }
         (None, None) => (None, format!("The earlier report names no lever. {changes}{}", measured(&step))),
     };
@@ -109,6 +111,18 @@ fn changed_precision<'a>(earlier: &'a SavedPrediction, later: &'a SavedPredictio
     earlier.precision().zip(later.precision()).filter(|(before, after)| before != after)
 }
 
+/// A sentence on the gain between the steps that the fixes were priced on, if the profiler's stalls make it another.
+fn without_stalls(earlier: &SavedPrediction, later: &SavedPrediction, work_ratio: f64) -> String {
+    let (before, after) = (earlier.priced_step_ms(), later.priced_step_ms());
+    let recorded = earlier.steps.step_ms.unwrap_or(0.0) / later.steps.step_ms.unwrap_or(0.0);
+    if (before / after / recorded - 1.0).abs() >= NOTABLE_STALLS {
+        let gain = factor(work_ratio * before / after);
+        format!(" The prediction left out the profiler's own stalls, and without them the gain is {gain}.")
+    } else {
+        String::new()
+    }
+}
+
 /// A sentence with the step time before and after, and its spread.
 fn measured(step: &Change) -> String {
     let [before, after] = step.time_ms.map(duration_ms);
@@ -128,8 +142,10 @@ struct Verdict {
 }
 
 /// Sets the change in step time against the predicted one, allowing for the spread. `low` is the end of its range.
-fn judge(step: &Change, predicted_speedup: f64, low: Option<f64>) -> Verdict {
+fn judge(step: &Change, steps: usize, predicted_speedup: f64, low: Option<f64>) -> Verdict {
     let spread = step.spread_ms.unwrap_or(step.time_ms[0] * ASSUMED_SPREAD_PERCENT / 100.0);
+    // The mean of many steps is known better than one step is: to within two standard errors.
+    let spread = spread * (2.0 / (steps as f64).sqrt()).min(1.0);
     let saving = |speedup: f64| step.time_ms[0] * (1.0 - 1.0 / speedup.max(1.0));
     let (saved, promised) = (-step.difference_ms, saving(predicted_speedup));
     let is_in_reach = saved + spread >= low.map_or(SUPPORTING_SHARE * promised, saving);
@@ -198,10 +214,11 @@ mod tests {
     #[test]
     fn a_promise_of_30_ms_in_90_is_judged_by_what_was_saved() {
         use PredictionOutcome::*;
-        let outcome = |after: f64, spread: f64| judge(&Change::new([90.0, after], Some(spread)), 1.5, None).outcome;
+        let outcome = |after: f64, spread: f64| judge(&Change::new([90.0, after], Some(spread)), 4, 1.5, None).outcome;
         let outcomes = [50.0, 70.0, 72.0, 89.5, 100.0].map(|after| outcome(after, 1.0));
         assert_eq!(outcomes, [Supported, Supported, NotSupported, NotSupported, NotSupported]);
         assert_eq!([outcome(80.0, 15.0), outcome(92.0, 25.0)], [WithinNoise; 2]);
+        assert_eq!(judge(&Change::new([90.0, 80.0], Some(15.0)), 64, 1.5, None).outcome, NotSupported);
     }
 
     /// Fifty GEMMs of 30 µs a step, which the host launches `pause` µs apart.
@@ -259,7 +276,7 @@ mod tests {
 
     #[test]
     fn the_low_end_of_a_range_decides_where_there_is_one() {
-        let outcome = |after: f64| judge(&Change::new([90.0, after], Some(0.1)), 3.0, Some(1.5)).outcome;
+        let outcome = |after: f64| judge(&Change::new([90.0, after], Some(0.1)), 4, 3.0, Some(1.5)).outcome;
         assert_eq!([outcome(59.0), outcome(62.0)], [PredictionOutcome::Supported, PredictionOutcome::NotSupported]);
     }
 

@@ -148,6 +148,16 @@ impl SavedPrediction {
         Workload { steps: self.steps.basis.unwrap_or(StepBasis { source, phase: None, count }), kernels, ops }
     }
 
+    pub fn step_count(&self) -> usize {
+        self.steps.basis.map_or(self.steps.list.len(), |basis| basis.count)
+    }
+
+    /// The time of a step without the profiler's stalls, where a fix was priced on it.
+    pub fn priced_step_ms(&self) -> f64 {
+        let priced = self.fixes.iter().find_map(|fix| Some(fix.pricing.as_ref()?.before_ms));
+        priced.or(self.steps.step_ms).unwrap_or(0.0)
+    }
+
     pub fn file(&self) -> String {
         self.scope.files.first().cloned().unwrap_or_default()
     }

@@ -245,6 +245,14 @@ fn other_shapes_get_a_warning() {
 }
 
 #[test]
+fn a_change_of_precision_is_the_same_workload() {
+    let run = |args: &str, kernel: &str, micros| script(|script| script.op("aten::mm", args, kernel, micros));
+    let fp32 = run(&SQUARE.replace("bf16", "f32"), "ampere_sgemm_128x64_tn", 3_000.0);
+    let (_, comparison) = compare(&fp32, &run(SQUARE, "nvjet_tst_256x128_64x4", 200.0));
+    assert!(comparison.related && comparison.matched_percent == 100.0, "{comparison:#?}");
+}
+
+#[test]
 fn unrelated_traces_get_a_warning_and_no_findings() {
     let other = script(|script| {
         module(script, "Pool", |script| {

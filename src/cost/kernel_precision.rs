@@ -9,7 +9,7 @@ const BY_WORD: &[(Precision, &str)] = &[
     (Precision::Fp4, "e2m1 fp4"),
     (Precision::Fp8, "e4m3 e5m2 fp8 _f8 float8"),
     (Precision::Int8, "int8 _i8 _s8 i8816 i16832 a8w8"),
-    (Precision::Bf16, "bf16 bfloat16"),
+    (Precision::Bf16, "bf16 bfloat16 df16b"),
     (Precision::Fp16, "fp16 f16 half hgemm h884 h1688 h16816 hcudnn"),
     // With no 16-bit type in the name, the 16×8×8 instruction is TF32's.
     (Precision::Tf32, "tf32 xf32 tensorop_s1688"),
@@ -26,7 +26,9 @@ pub fn precision_in_name(kernel: &str) -> Option<Precision> {
         return of_nvjet(rest);
     }
     // This enum is a parameter of vLLM's kernels whatever the cache holds. Its value 0 means "as the model".
-    let name = LowerName::new(&kernel.replace("Fp8KVCacheDataType)0", ""));
+    let name = kernel.replace("Fp8KVCacheDataType)0", "");
+    // A mangled name refers to its earlier parts by number, as in `S8_`.
+    let name = LowerName::new(&if kernel.starts_with("_Z") { name.replace("S8_", "") } else { name });
     BY_WORD.iter().find(|(_, patterns)| name.has(patterns)).map(|&(precision, _)| precision)
 }
 
@@ -82,6 +84,8 @@ mod tests {
             ("Cijk_Alik_Bljk_F8BS_BH", Some(Fp8)),
             ("nvjet_sm100_tst_96x64_64x13", Some(Bf16)),
             ("nvjet_qqtst_192x192_128x4", Some(Fp8)),
+            ("_ZN2ck4convItttftNS_11PassThroughES8_S8_EEv", None),
+            ("_ZN5aiter4gemmIDF16bEEv", Some(Bf16)),
             ("attn_fwd", None),
         ];
         for (kernel, expected) in cases {

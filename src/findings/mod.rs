@@ -50,7 +50,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn is_amd(&self) -> bool {
-        self.vendor() == Some(Vendor::Amd)
+        self.vendor().map_or(self.analysis.stack.uses_hip, |vendor| vendor == Vendor::Amd)
     }
 
     pub fn device_kind(&self) -> DeviceKind {

@@ -9,6 +9,8 @@ use crate::cost::{KernelType, Role};
 const MAX_KERNELS_BETWEEN: usize = 24;
 /// One softmax between two GEMMs in a step may be a classifier's. Attention has one in every layer.
 const MIN_PER_STEP: f64 = 2.0;
+/// The two GEMMs of attention have the same FLOPs. A router's is far smaller than the MoE GEMM after it.
+const MAX_GEMM_RATIO: f64 = 10.0;
 
 /// One attention, or its backward pass.
 pub struct Instance<'a> {
@@ -35,7 +37,9 @@ impl<'a> UnfusedAttention<'a> {
                 // The backward pass has two GEMMs on each side: for the values and scores, then the queries and keys.
                 let outer = usize::from(softmax.traits.is_backward);
                 let own = &gemms[position.saturating_sub(outer)..(position + 2 + outer).min(gemms.len())];
-                if kernels[pair[0]].step() == kernels[pair[1]].step() {
+                let [first, second] = [pair[0], pair[1]].map(|at| kernels[at]);
+                let is_alike = first.time().max(second.time()) <= MAX_GEMM_RATIO * first.time().min(second.time());
+                if is_alike && first.step() == second.step() {
                     let gemms = own.iter().map(|&at| kernels[at]).collect();
                     instances.push(Instance { gemms, between: between.to_vec(), softmax });
                 }

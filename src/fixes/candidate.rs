@@ -6,7 +6,7 @@ use super::plan::{Assessment, Fix, Plan, Question};
 use super::pricing::{Gain, Pricer};
 use super::trials::{self, Trial};
 use super::what_if::Replayable;
-use super::{gathering, results};
+use super::{gathering, pauses, results};
 use crate::analysis::replay::{Case, Edit};
 use crate::findings::{Chance, Feasibility};
 use crate::report::{FindingRef, FixStatus, Label};
@@ -18,8 +18,6 @@ pub const MIN_SPEEDUP: f64 = 1.0 + MIN_GAIN_PERCENT / 100.0;
 const MIN_UNLIKELY_SPEEDUP: f64 = 1.05;
 /// A fix that gains this much removes what limits the step, so its problem is the report's headline.
 const MAJOR_SPEEDUP: f64 = 1.1;
-/// A step with less idle time is not called launch-bound.
-const MIN_IDLE_SHARE: f64 = 0.1;
 
 pub struct Candidate {
     pub fix: &'static Fix,
@@ -65,9 +63,10 @@ impl Candidate {
                 let own = trials::of_fix(fix, &plan, &findings, finding_trials, inputs);
                 let label = results::apply(fix, &mut plan, &own, results, inputs, pricer);
                 let gain = pricer.gain(&[], &plan.edits, plan.doubles_work);
-                let gains_on_host = gains_on_host(&plan, gain, pricer);
+                let idle = pauses::idle_between_launches(inputs);
+                let gains_on_host = inputs.step.is_launch_bound(idle) && gains_on_host(&plan, gain, pricer);
                 if gains_on_host {
-                    let idle = inputs.step.part(inputs.step.times.idle());
+                    let idle = inputs.step.part(idle);
                     plan.details = format!("{} {}", plan.problem, plan.details);
                     plan.problem = format!(
                         "The step is launch-bound: the GPU is idle for {idle}, while the host launches small kernels."
@@ -127,9 +126,7 @@ impl Candidate {
 
 fn gains_on_host(plan: &Plan, gain: Gain, pricer: &Pricer) -> bool {
     let on_gpu: Vec<Edit> = plan.edits.iter().copied().filter(|edit| !matches!(edit, Edit::MergeEvent(_))).collect();
-    let is_idle = pricer.times.idle() >= MIN_IDLE_SHARE * pricer.times.total;
-    is_idle
-        && on_gpu.len() < plan.edits.len()
+    on_gpu.len() < plan.edits.len()
         && 2.0 * (pricer.outcome(&on_gpu, Case::Expected).ratio - 1.0) < gain.speedup.expected - 1.0
 }
 

@@ -8,6 +8,7 @@ use super::plan::{Assessment, Fix, Plan};
 use crate::analysis::replay::Edit;
 use crate::findings::fusion;
 use crate::report::{FindingRef, Findings, Tier};
+use crate::text::factor;
 
 /// A kernel whose time falls to this share or less has been replaced, not tuned.
 const REPLACED: f64 = 0.55;
@@ -71,11 +72,16 @@ pub fn align_actions(inputs: &Inputs, candidates: &[Candidate], findings: &mut F
         candidates.iter().find(|candidate| candidate.findings.contains(&FindingRef { tier, rank: index + 1 }))
     };
     for (index, finding) in findings.system.iter_mut().enumerate() {
-        finding.action = match best(Tier::System, index).map(|candidate| &candidate.state) {
-            Some(State::Priced(priced)) => priced.plan.action.clone(),
-            Some(State::CannotTell(question)) => question.how_to_record.clone(),
-            Some(State::InUse(evidence) | State::RuledOut(evidence)) => format!("No change is advised. {evidence}"),
-            None => continue,
+        let Some(candidate) = best(Tier::System, index) else { continue };
+        finding.action = match &candidate.state {
+            State::Priced(priced) if candidate.proposed().is_some() => priced.plan.action.clone(),
+            State::Priced(priced) => format!(
+                "No change is advised for now. The best one for this would give only {} ({}).",
+                factor(priced.gain.speedup.expected),
+                priced.plan.title,
+            ),
+            State::CannotTell(question) => question.how_to_record.clone(),
+            State::InUse(evidence) | State::RuledOut(evidence) => format!("No change is advised. {evidence}"),
         };
     }
     for (index, (finding, diagnosed)) in findings.compute.iter_mut().zip(inputs.diagnoses.compute).enumerate() {

@@ -6,7 +6,7 @@ use crate::analysis::tree::NodeKind;
 use crate::cost::StepAnnotation;
 use crate::findings::Context;
 use crate::text::{code, short_frame, short_kernel};
-use crate::trace::{Interval, Nanos, Span};
+use crate::trace::{Framework, Interval, Nanos, Span};
 
 /// Packages and standard modules that only carry out what their caller asked for.
 const PLUMBING: &str = "numpy/ scipy/ PIL/ triton/ threading.py contextlib.py runpy.py queue.py selectors.py \
@@ -38,7 +38,14 @@ pub fn of_event(context: &Context, each: &StepEvent) -> String {
         }
         (None, None) => None,
     };
-    format!("{what}{}{}", module.unwrap_or_default(), around.unwrap_or_default())
+    let lacks_stacks =
+        frames.is_empty() && each.event.node.is_some() && trace.threads.iter().all(|thread| thread.frames.len() == 0);
+    let hint = if lacks_stacks && trace.capabilities.framework == Some(Framework::PyTorch) {
+        " (record with `with_stack=True` for the line)"
+    } else {
+        ""
+    };
+    format!("{what}{}{}{hint}", module.unwrap_or_default(), around.unwrap_or_default())
 }
 
 /// The code in which a thread spends most of an interval. Of a model, it names the outermost module and its caller.

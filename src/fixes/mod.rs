@@ -11,6 +11,7 @@ mod comparable_work;
 mod decode;
 pub mod experiments;
 mod gathering;
+mod host_copies;
 mod inputs;
 pub mod location;
 mod pauses;

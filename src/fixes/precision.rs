@@ -19,7 +19,7 @@ const MEMORY_BOUND_SHARE: f64 = 0.1;
 const MAX_CONVOLUTION_GAIN: f64 = 3.5;
 /// The range round an expected time, with shapes and without.
 const SPREAD_WITH_SHAPES: Estimate = Estimate::new(1.4, 1.0, 0.8);
-const SPREAD_WITHOUT_SHAPES: Estimate = Estimate::new(1.6, 1.0, 0.7);
+const SPREAD_WITHOUT_SHAPES: Estimate = Estimate::new(1.45, 1.0, 0.74);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Family {

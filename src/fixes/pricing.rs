@@ -1,11 +1,15 @@
 //! Turns edits into a speed-up with a range, within the bounds that every prediction keeps.
 
+use super::pauses;
 use super::step::StepTimes;
 use crate::analysis::Analysis;
+use crate::analysis::gaps::Cause;
 use crate::analysis::replay::{Case, Edit, Estimate, Limiter, ReplayProgram, ReplayResult, predict_without_launches};
 
 /// Without launches, a GPU that idles for more of a step than this may be waiting for a host that stays as slow.
 const MAX_UNEXPLAINED_IDLE: f64 = 0.15;
+/// Handing a batch over takes a little time even when it is ready. A larger share of the step is a slow loader.
+const MIN_LOADER_WAIT: f64 = 0.15;
 /// Even an exact change meets effects that no replay has. Every range reaches at least this far below and above its
 /// figure: the nearer of a power of the speed-up, which suits small gains, and a factor, which suits large ones.
 const BELOW: Margin = Margin { power: 0.75, factor: 0.8 };
@@ -22,6 +26,8 @@ pub struct Pricer<'a> {
     pub times: &'a StepTimes,
     /// The replay with nothing changed. Every gain is against this, so that the replay's own error cancels.
     pub baseline: ReplayResult,
+    /// Whether a loader that runs beside the program sets its pace. Any other gain then becomes a longer wait.
+    is_paced_by_loader: bool,
 }
 
 /// The outcome of one replay.
@@ -46,7 +52,11 @@ pub struct Gain {
 
 impl<'a> Pricer<'a> {
     pub fn new(analysis: &'a Analysis, program: Option<&'a ReplayProgram>, times: &'a StepTimes) -> Self {
-        Self { analysis, program, times, baseline: predict(analysis, program, &[], Case::Expected) }
+        let for_workers =
+            if analysis.stack.loader_has_workers == Some(true) { times.idle_in(Cause::DataLoading) } else { 0.0 };
+        let waiting = for_workers.max(pauses::idle_for_loader_thread(analysis, program, times));
+        let is_paced_by_loader = waiting >= MIN_LOADER_WAIT * times.total;
+        Self { analysis, program, times, baseline: predict(analysis, program, &[], Case::Expected), is_paced_by_loader }
     }
 
     pub fn outcome(&self, edits: &[Edit], case: Case) -> Outcome {
@@ -56,6 +66,11 @@ impl<'a> Pricer<'a> {
         let at_most = |floor: f64| (self.times.total / floor.max(1.0)).max(1.0);
         let ceiling = at_most(computation.max(communication));
         let ratio = (before.step / after.step).min(ceiling).min(at_most(after.host));
+        let changes_pace =
+            |edit: &Edit| matches!(edit, Edit::ScaleHostWork(Cause::DataLoading, _) | Edit::ScaleStep(_));
+        if self.is_paced_by_loader && !edits.iter().any(changes_pace) && ratio >= 1.0 {
+            return Outcome { ratio: 1.0, ceiling: 1.0, limit: Limiter::Loader };
+        }
         Outcome { ratio: ratio / after.step_factor, ceiling: ceiling / after.step_factor, limit: after.limit }
     }
 

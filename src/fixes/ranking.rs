@@ -4,7 +4,7 @@ use super::candidate::{Candidate, Priced};
 use super::pricing::{Pricer, limit_name};
 use crate::analysis::replay::Case;
 use crate::findings::{Chance, Effort, Feasibility};
-use crate::report::{FixStatus, FollowUp};
+use crate::report::{FixStatus, FollowUp, LeverKind};
 
 const FOLLOW_UPS: usize = 2;
 /// A question that concerns less of the step than this is not worth another recording.
@@ -33,6 +33,8 @@ pub fn sort(candidates: &mut [Candidate]) {
     let score = |candidate: &Candidate| match (candidate.priced(), candidate.question()) {
         (Some(priced), _) if priced.plan.doubles_work && can_shorten => 0.0,
         (Some(priced), _) => worth(priced.gain.speedup.expected, priced.feasibility()),
+        // Whether the kernels are slow is the last thing to ask, while much of the step is not spent in them.
+        (_, Some(question)) if candidate.fix.kind == LeverKind::Kernel => question.percent.min(MIN_OPEN_PERCENT),
         (_, Some(question)) => question.percent,
         _ => -1.0,
     };

@@ -21,6 +21,7 @@ use crate::trace::{GpuKind, Interval, TextId, Trace};
 
 /// No kernel starts and drains in less, so only the time above this follows its work.
 const FIXED_KERNEL_NANOS: f64 = 2_500.0;
+const LAUNCH_BOUND_PERCENT: f64 = 25.0;
 
 /// How the time of a steady step divides, without the profiler's own stalls.
 pub struct StepTimes {
@@ -150,6 +151,15 @@ impl<'a> SteadyStep<'a> {
     /// A time as a percentage of the step. Kernels that run at once can add up to more, so it stops at 100.
     pub fn percent(&self, time: f64) -> f64 {
         percent(time, self.times.total).min(100.0)
+    }
+
+    /// The subject of a sentence on this much idle time between launches. Only a large share makes a step launch-bound.
+    pub fn idle_subject(&self, idle: f64) -> &'static str {
+        if self.is_launch_bound(idle) { "The step is launch-bound: the GPU" } else { "The GPU" }
+    }
+
+    pub fn is_launch_bound(&self, idle: f64) -> bool {
+        self.percent(idle) >= LAUNCH_BOUND_PERCENT
     }
 
     /// A phrase such as `45% of the 27.0 ms step`.

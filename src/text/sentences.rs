@@ -12,6 +12,11 @@ pub fn counted(number: u64, noun: &str) -> String {
     }
 }
 
+/// How often something happens: `once`, `3 times`.
+pub fn times(number: u64) -> String {
+    if number == 1 { "once".to_owned() } else { counted(number, "time") }
+}
+
 /// A list in words: `a`, `a and b`, `a, b and c`.
 pub fn listed(items: &[String]) -> String {
     match items {

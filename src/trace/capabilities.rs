@@ -27,9 +27,13 @@ pub enum Framework {
     Xla,
 }
 
+const COUNTERS_FALL_SHORT: &str = "The open counters do not give these kernels' FLOPs and bytes; this report's kernel \
+    analysis lists any passes that are missing";
+
 impl Trace {
     /// Says how to give kernels their FLOPs and bytes on this trace's device. See [`Capabilities::how_to_get_work`].
     pub fn how_to_get_work(&self) -> Option<&'static str> {
-        (self.capabilities.how_to_get_work)(self.devices.first().and_then(|device| device.vendor))
+        let advice = (self.capabilities.how_to_get_work)(self.devices.first().and_then(|device| device.vendor))?;
+        Some(if self.counters.is_some() { COUNTERS_FALL_SHORT } else { advice })
     }
 }

@@ -19,7 +19,7 @@ pub enum Edit {
     CaptureGraph(Estimate),
     /// The host no longer waits for this copy.
     Unblock(usize),
-    /// The same, and unless the gain is low the copy also runs a step ahead, on a stream of its own.
+    /// The same, and the copy also runs a step ahead, on a stream of its own.
     Prefetch(usize),
     /// Removes the calls that wait for the device or a stream without reading anything.
     RemoveSynchronisation,
@@ -84,7 +84,7 @@ impl Change {
                 Edit::CaptureGraph(kept) => change.graph = Some(kept.at(case)),
                 Edit::Unblock(event) => change.edit(event, |edit| edit.unblocked = true),
                 Edit::Prefetch(event) => {
-                    change.edit(event, |edit| (edit.unblocked, edit.prefetched) = (true, case != Case::Low));
+                    change.edit(event, |edit| (edit.unblocked, edit.prefetched) = (true, true));
                 }
                 Edit::RemoveSynchronisation => change.removes_syncs = true,
                 Edit::ScaleHostWork(cause, factor) => change.host_work.push((cause, factor.at(case))),

@@ -1,12 +1,22 @@
 //! What the host does in the steps that a prediction averages.
 
-use super::action::{Action, ActionKind};
+use super::action::{Action, ActionKind, LONGEST_DISPATCH};
 use super::program::ReplayProgram;
-use crate::analysis::Analysis;
 use crate::analysis::copies::crosses_host;
 use crate::analysis::gaps::Cause;
+use crate::analysis::{Analysis, Event};
 use crate::cost::Lane;
 use crate::trace::{Nanos, Trace};
+
+/// A pause is a wait for a loader's thread if that thread still launches work after this share of it.
+const LATE_IN_PAUSE: f64 = 0.75;
+
+/// A pause of the program that ends when a loader's own thread has launched a batch.
+pub struct LoaderWait {
+    /// The event that the program launches after it.
+    pub next: usize,
+    pub time: Nanos,
+}
 
 /// The places where the host waits for the GPU.
 #[derive(Default)]
@@ -46,6 +56,32 @@ impl ReplayProgram {
             last_copy = copy.map(|copy| (copy, action.kind == ActionKind::BlockingCopy));
         }
         waits
+    }
+
+    /// The waits for a loader that has its own thread and streams, if most predicted steps have one. Its kernels break
+    /// up the GPU's gaps, so only the host's side shows these.
+    pub fn loader_waits(&self, analysis: &Analysis) -> Vec<LoaderWait> {
+        let mut waits = Vec::new();
+        // How long after the program's last call another thread last launched work of its own.
+        let mut latest = 0;
+        for action in self.actions.iter().take_while(|action| action.step <= self.extent.closing_step) {
+            let first = self.launched[action.events.clone()].first().copied();
+            if action.kind == ActionKind::Background {
+                let is_loading = |event: &Event| event.launch.is_some() && event.lane != Lane::Communication;
+                latest =
+                    if first.is_some_and(|event| is_loading(&analysis.events[event])) { action.lead } else { latest };
+                continue;
+            }
+            let is_pause = action.lead > LONGEST_DISPATCH && !action.is_inside_model;
+            if let Some(next) = first.filter(|_| self.extent.predicted.binary_search(&action.step).is_ok())
+                && is_pause
+                && latest as f64 >= LATE_IN_PAUSE * action.lead as f64
+            {
+                waits.push(LoaderWait { next, time: action.lead });
+            }
+            latest = 0;
+        }
+        if waits.len() >= 2 && 2 * waits.len() > self.extent.predicted.len() { waits } else { Vec::new() }
     }
 
     fn predicted_actions(&self) -> impl Iterator<Item = &Action> {

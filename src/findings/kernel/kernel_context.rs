@@ -133,7 +133,13 @@ impl<'a> KernelContext<'a> {
 
 /// Whether the kernel's name shows that it comes from a library, so that the user cannot edit it.
 pub fn is_from_library(kernel: &str) -> bool {
-    const MARKS: [&str; 13] = [
+    const MARKS: &[&str] = &[
+        "multi_tensor_apply_kernel",
+        "transformer_engine::",
+        "flashinfer::",
+        "vllm::",
+        "dali::",
+        "nvjpeg",
         "at::",
         "at_cuda_detail",
         "cub::",

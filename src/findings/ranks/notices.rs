@@ -111,9 +111,8 @@ fn missing_sizes(groups: &[ProcessGroup]) -> Option<Notice> {
         return None;
     }
     let message = format!(
-        "{} of the collectives have no message size, so their bandwidth is unknown. Sizes are read only from PyTorch \
-         traces. A recent release records them when the CPU is profiled with `record_shapes=True`, except inside GPU \
-         graphs and for a serving engine's own all-reduce.",
+        "{} of the collectives have no message size, so their bandwidth is unknown. Only PyTorch's profiler records \
+         sizes, and not for every kind of launch.",
         capitalised(&percentage(percent(without_size as f64, all as f64)))
     );
     Some(Notice { code: NoticeCode::NoMessageSizes, message, warning: without_size == all })

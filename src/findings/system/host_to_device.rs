@@ -60,7 +60,7 @@ fn check(context: &Context) -> CheckResult {
             duration(context.analysis.steady.timeline.exposed_copies as f64),
             duration(context.analysis.steady.idle_time(Cause::Transfer) as f64),
         ),
-        resolution: "The copy engine reads pinned memory directly, so the transfer runs while kernels do.".to_owned(),
+        resolution: "A transfer that starts a step ahead runs while kernels do.".to_owned(),
         evidence: evidence(copies.percent, copies.metrics("Host-to-device"), &["timeline_ms.exposed_memcpy"]),
     };
     CheckResult::Flagged(Box::new(SystemFinding { finding, remedy: Remedy::PinAndPrefetch, feasibility: FEASIBILITY }))

@@ -15,7 +15,7 @@ const OF_LONGEST: Estimate = Estimate::new(1.0, 1.0, 0.8);
 const OF_OTHERS: Estimate = Estimate::new(0.55, 0.2, 0.05);
 /// The range round a time that was worked out from the bytes of a chain.
 const SPREAD_WITH_SHAPES: Estimate = Estimate::new(1.5, 1.0, 0.75);
-/// The model counts as compiled from this percentage of its fusable time in generated kernels.
+/// Less than this percentage of the fusable time in generated kernels is some library's helper, not the model.
 const COMPILED_PERCENT: f64 = 10.0;
 
 pub const FIX: Fix = Fix {
@@ -52,16 +52,38 @@ pub const FIX: Fix = Fix {
 };
 
 fn assess(inputs: &Inputs) -> Option<Assessment> {
-    let step = &inputs.step;
     if inputs.stack.is_xla() {
         return in_use("XLA compiles and fuses the program.");
     }
-    let generated = step.kernel_time(|kernel| kernel.traits.author == Author::Inductor);
-    let eager = step.kernel_time(|kernel| is_fusable(inputs, kernel));
-    if generated > 0.0 && percent(generated, generated + eager) >= COMPILED_PERCENT {
-        return in_use(format!("Kernels from `torch.compile` take {}.", step.part(generated)));
+    let time = FusableTime::of(inputs);
+    if time.is_compiled() {
+        return in_use(format!("Kernels from `torch.compile` take {}.", inputs.step.part(time.generated)));
     }
-    let chains = chains(inputs);
+    plan(inputs)?.applies()
+}
+
+/// The time in a step of the kernels that the compiler wrote, and of those that it could replace.
+pub(super) struct FusableTime {
+    pub generated: f64,
+    pub eager: f64,
+}
+
+impl FusableTime {
+    pub fn of(inputs: &Inputs) -> Self {
+        Self {
+            generated: inputs.step.kernel_time(|kernel| kernel.traits.author == Author::Inductor),
+            eager: inputs.step.kernel_time(|kernel| is_fusable(inputs, kernel)),
+        }
+    }
+
+    pub fn is_compiled(&self) -> bool {
+        self.generated > 0.0 && percent(self.generated, self.generated + self.eager) >= COMPILED_PERCENT
+    }
+}
+
+/// The plan that fuses every eager chain, if there is one.
+pub(super) fn plan(inputs: &Inputs) -> Option<Plan> {
+    let (step, chains) = (&inputs.step, chains(inputs));
     let longest = chains.iter().max_by(|a, b| step.time_of(*a).total_cmp(&step.time_of(*b)))?;
 
     let from_bytes = factors_from_bytes(inputs);
@@ -85,12 +107,12 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
             Snippet::shell("sglang serve --model-path MODEL --enable-torch-compile"),
         ),
         None => (
-            "Compile the model. `TORCH_LOGS=graph_breaks` shows any code that the compiler had to leave out.",
+            "Wrap the model once, before the loop. `TORCH_LOGS=graph_breaks` shows any code that is left out.",
             Snippet::python("model = torch.compile(model)  # PyTorch 2.0 or later"),
         ),
     };
     let kernels = step.per_step(chains.iter().map(Vec::len).sum());
-    Plan {
+    Some(Plan {
         title: "Compile the model with `torch.compile`".into(),
         problem: format!(
             "Unfused elementwise, norm and reduction kernels take {}.",
@@ -108,8 +130,7 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
         assumption: "each chain becomes one kernel that moves its remaining bytes at the bandwidth reached now".into(),
         chance: inputs.stack.engine.map(|_| Chance::Unlikely),
         ..Plan::default()
-    }
-    .applies()
+    })
 }
 
 fn is_fusable(inputs: &Inputs, kernel: &StepEvent) -> bool {

@@ -11,7 +11,7 @@ const MIN_TOKENS: u64 = 512;
 
 pub const FIX: Fix = Fix {
     id: "fp8-gemms",
-    name: "fp8 GEMMs for prefill",
+    name: "Prefill GEMMs in 8 bits or fewer",
     kind: LeverKind::Kernel,
     bound: "compute, in 16-bit GEMMs",
     rules: &[],

@@ -57,7 +57,7 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
         stack if stack.has_transformers => (
             "Load the model with SDPA attention. If its class does not support that, call \
              `scaled_dot_product_attention` in its attention module.",
-            Some("model = AutoModel.from_pretrained(name, attn_implementation=\"sdpa\")"),
+            Some("model = ModelClass.from_pretrained(name, attn_implementation=\"sdpa\")"),
         ),
         _ => (
             "Replace the two matmuls and the softmax with `scaled_dot_product_attention`. Pass any bias as `attn_mask`.",
@@ -148,5 +148,13 @@ mod tests {
     fn a_router_and_a_loss_are_not_attention() {
         assert_not_proposed(&layers(&["cunn_SoftMaxForward", "gatherTopK"]), "fused-attention");
         assert_not_proposed(&layers(&["cunn_SoftMaxForward<LogSoftMaxForwardEpilogue>"]), "fused-attention");
+        let dense_router = steps(|script| {
+            script.repeat(4, |script| {
+                for (kernel, micros) in [(BF16_GEMM, 10.0), ("cunn_SoftMaxForward", 5.0), (BF16_GEMM, 1_000.0)] {
+                    script.kernel(kernel, micros);
+                }
+            });
+        });
+        assert_not_proposed(&dense_router, "fused-attention");
     }
 }

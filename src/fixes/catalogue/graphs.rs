@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::analysis::gaps::Cause;
 use crate::analysis::serving::batch_size;
-use crate::cost::Author;
+use crate::fixes::pauses;
 use crate::math::percent;
 use crate::trace::{CallKind, Interval, TextMemo};
 
@@ -14,6 +14,9 @@ const COVERED_PERCENT: f64 = 90.0;
 const PARTLY_COVERED_PERCENT: f64 = 20.0;
 /// Each wait for the GPU ends a graph, so many of them make the capture hard.
 const MAX_WAITS: u64 = 4;
+const FAR_TOO_MANY_WAITS: u64 = 32;
+/// A graph needs a launch of its own, so it saves little on fewer launches than this.
+const MIN_LAUNCHES: u64 = 4;
 const MAX_IDLE_PERCENT: f64 = 15.0;
 
 pub const FIX: Fix = Fix {
@@ -57,6 +60,9 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
         }
         .cannot_tell();
     }
+    if (eager as u64) < MIN_LAUNCHES {
+        return ruled_out("There are too few launches to capture.");
+    }
     let is_partial = covered_percent >= PARTLY_COVERED_PERCENT;
     let waits = step.per_step(inputs.waits.copies.len() + inputs.waits.explicit);
     let (mut action, code) = advice(inputs);
@@ -64,13 +70,22 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
         action +=
             &format!(" The host waits for the GPU {} a step, and no graph can span a wait.", counted(waits, "time"));
     }
+    let has_few_launches = step.per_step(eager) < MIN_LAUNCHES && !is_partial;
+    if has_few_launches {
+        action += " A graph needs a launch of its own, so this gains only if one graph holds many steps.";
+    }
+    let (idle, launches) = (pauses::idle_between_launches(inputs), counted(step.per_step(eager), "launch"));
     let is_slowed = inputs.context.has_stacks_or_shapes();
     Plan {
-        title: if is_partial { format!("Extend the {graphs} to the whole step") } else { format!("Enable {graphs}") },
+        title: match (is_partial, has_few_launches) {
+            (true, _) => format!("Extend the {graphs} to the whole step"),
+            (_, true) => format!("Enable {graphs}, with many steps in each"),
+            _ => format!("Enable {graphs}"),
+        },
         problem: format!(
-            "The step is launch-bound: the GPU is idle for {} while the host makes {}.",
-            step.part(step.times.idle()),
-            counted(step.per_step(eager), "launch"),
+            "{} is idle for {} while the host makes {launches}.",
+            step.idle_subject(idle),
+            step.part(idle)
         ),
         details: if is_slowed {
             "Recording stacks and shapes slows the host, so time a step without the profiler first."
@@ -83,7 +98,11 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
         code,
         edits: vec![Edit::CaptureGraph(DISPATCH_KEPT)],
         assumption: "a graph replaces the per-op host work between one blocking call and the next".into(),
-        chance: (waits > MAX_WAITS || inputs.trains || inputs.stack.is_xla()).then_some(Chance::Even),
+        chance: if waits > FAR_TOO_MANY_WAITS || has_few_launches {
+            Some(Chance::Unlikely)
+        } else {
+            (waits > MAX_WAITS || inputs.trains || inputs.stack.is_xla()).then_some(Chance::Even)
+        },
         partly_in_use: is_partial.then_some(covering),
         ..Plan::default()
     }
@@ -169,7 +188,7 @@ fn advice(inputs: &Inputs) -> (String, Option<Snippet>) {
             "Capture the repeated launches from their stream once, and replay the graph.",
             Snippet::cpp(CAPTURE_IN_CPP.replace("cuda", if inputs.context.is_amd() { "hip" } else { "cuda" })),
         ),
-        None if inputs.step.kernels().any(|kernel| kernel.traits.author == Author::Inductor) => (
+        None if stack.is_compiled => (
             "The model is compiled already, so let the compiler capture it. Shapes must stay the same.",
             Snippet::python("model = torch.compile(model, mode=\"reduce-overhead\")"),
         ),
@@ -243,6 +262,16 @@ mod tests {
             script.replay_graph(&[(BF16_GEMM, 5.0); 50]);
         });
         assert_status(&replayed, "graphs", InUse);
+    }
+
+    #[test]
+    fn one_launch_a_step_needs_a_graph_of_many_steps() {
+        let script = steps(|script| {
+            script.annotation("Torch-Compiled Region: 0/0", |script| script.host(200.0));
+            script.op("aten::mv", "", BF16_GEMM, 5.0);
+        });
+        let fix = fix(&script, "graphs").unwrap();
+        assert!(fix.advice().contains("many steps") && fix.advice().contains("reduce-overhead"), "{fix:?}");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use crate::hardware::Precision;
 use crate::math::percent;
 
 /// The factor on fp32 attention that a flash kernel replaces, and on one that only changes its type.
-const FLASH_ATTENTION: Estimate = Estimate::new(0.25, 0.16, 0.11);
+const FLASH_ATTENTION: Estimate = Estimate::new(0.235, 0.16, 0.12);
 const SAME_ATTENTION: Estimate = Estimate::new(0.45, 0.3, 0.2);
 /// Other kernels move half the bytes, except for those that autocast keeps in fp32 and the casts that it adds.
 const TRAFFIC: Estimate = Estimate::new(0.85, 0.62, 0.5);

@@ -5,6 +5,7 @@ mod bucket_gradients;
 mod cache_casts;
 mod channels_last;
 mod compile;
+mod compile_rest;
 mod data_loader;
 pub mod edit_kernel;
 mod fp8_gemms;
@@ -17,6 +18,8 @@ mod move_host_work;
 mod overlap_collectives;
 mod pad_shapes;
 mod pin_memory;
+mod pin_results;
+mod prefetch_inputs;
 mod quantize;
 mod remove_sync;
 mod reuse_memory;
@@ -34,6 +37,8 @@ pub const FIXES: &[Fix] = &[
     graphs::FIX,
     remove_sync::FIX,
     pin_memory::FIX,
+    prefetch_inputs::FIX,
+    pin_results::FIX,
     move_host_work::FIX,
     reuse_memory::FIX,
     stop_recompiling::FIX,
@@ -45,6 +50,7 @@ pub const FIXES: &[Fix] = &[
     fused_attention::FIX,
     attention_backend::FIX,
     compile::FIX,
+    compile_rest::FIX,
     cache_casts::FIX,
     fused_optimizer::FIX,
     channels_last::FIX,

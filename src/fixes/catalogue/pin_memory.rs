@@ -1,12 +1,11 @@
-//! Send inputs from pinned memory, without blocking and a step ahead.
+//! Send inputs from pinned memory, without blocking.
 
 use super::prelude::*;
-use crate::analysis::copies::{Direction, direction};
+use crate::analysis::copies::Direction;
 use crate::analysis::gaps::Cause;
-use crate::text::{bandwidth, bytes};
+use crate::fixes::host_copies::{self, at_pinned_rate, is_pageable};
+use crate::text::{bandwidth, bytes, times};
 
-/// How many times as fast a copy from pinned memory is, unless the link is the limit.
-const PINNED_SPEEDUP: Estimate = Estimate::new(1.7, 2.2, 2.5);
 /// A smaller copy is all latency, and is a constant or a scalar instead of a batch.
 const MIN_BATCH_BYTES: u64 = 16 * 1024;
 /// The copies count as pinned from this share of their time.
@@ -23,7 +22,7 @@ pub const FIX: Fix = Fix {
     feasibility: Feasibility {
         chance: Chance::Likely,
         effort: Effort::Hours,
-        reason: "pinning and prefetching are settings of the input pipeline",
+        reason: "pinning is a setting of the input pipeline",
         alternative_explanation: "the data is not ready any earlier",
         experiment: ExperimentKind::Transfer,
     },
@@ -32,10 +31,7 @@ pub const FIX: Fix = Fix {
 
 fn assess(inputs: &Inputs) -> Option<Assessment> {
     let step = &inputs.step;
-    let is_upload = |each: &StepEvent| {
-        each.traits.kind == KernelType::MemCpy && direction(each.name()) == Some(Direction::ToDevice)
-    };
-    let uploads: Vec<StepEvent> = step.events().filter(is_upload).collect();
+    let uploads = host_copies::of(inputs, Direction::ToDevice);
     if uploads.is_empty() || inputs.stack.is_xla() {
         return None;
     }
@@ -53,7 +49,6 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
     // ROCm does not name the kind of memory, but a copy that the host waits for is worth changing either way.
     let mut waited_for = inputs.waits.copies.clone();
     waited_for.sort_unstable();
-    let is_pageable = |copy: &StepEvent| copy.name().contains("Pageable");
     let slow: Vec<&StepEvent> =
         uploads.iter().filter(|copy| is_pageable(copy) || waited_for.binary_search(&copy.index).is_ok()).collect();
     let lead = costliest(slow.iter().copied())?;
@@ -61,12 +56,11 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
     let is_batch = |copy: &StepEvent| copy.bytes().is_none_or(|size| size >= MIN_BATCH_BYTES);
     let mut edits = vec![Edit::ScaleHostWork(Cause::Transfer, Estimate::new(0.5, 0.0, 0.0))];
     for copy in &slow {
-        edits.push(Edit::Prefetch(copy.index));
-        if is_pageable(copy) && is_batch(copy) {
-            let at_link = copy.bytes().map_or(0.0, |size| size as f64 / link_gb_s(inputs) / copy.time().max(1.0));
-            edits.push(copy.scaled(PINNED_SPEEDUP.map(|speedup| (1.0 / speedup).max(at_link).min(1.0))));
-        }
+        edits.push(Edit::Unblock(copy.index));
+        edits.extend((is_pageable(copy) && is_batch(copy)).then(|| at_pinned_rate(inputs, copy)));
     }
+    let a_step_ahead = slow.iter().map(|copy| Edit::Prefetch(copy.index));
+    let ceiling = edits.iter().copied().chain(a_step_ahead).collect();
     let time = step.time_of(slow.iter().copied());
     let size: Option<u64> = slow.iter().map(|copy| copy.bytes()).sum();
     let rate = size
@@ -75,13 +69,13 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
     let (title, action, code) = match slow.iter().any(|copy| is_batch(copy)) {
         _ if !inputs.stack.is_pytorch() => (
             "Copy from pinned memory",
-            "Allocate the host buffers as pinned memory, and copy them asynchronously on a stream of their own.",
+            "Allocate the host buffers as pinned memory, and copy them asynchronously.",
             None,
         ),
         true => (
-            "Pin the inputs and copy them a step ahead",
-            "Pin each batch, and copy the next one with `non_blocking=True` on a side stream while this one computes.",
-            Snippet::python(PREFETCH),
+            "Pin the inputs",
+            "Let the loader pin each batch, and copy it with `non_blocking=True`.",
+            Snippet::python(PIN),
         ),
         false => (
             "Create small tensors on the GPU once",
@@ -96,8 +90,8 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
     Plan {
         title: title.into(),
         problem: format!(
-            "The host waits for {} to the GPU in each step. Copying takes {}{idle}.",
-            counted(step.per_step(slow.len()), "copy"),
+            "The host waits {} a step for a copy to the GPU. Copying takes {}{idle}.",
+            times(step.per_step(slow.len())),
             step.part(time),
         ),
         details: rate.unwrap_or_default(),
@@ -105,30 +99,18 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
         location: Some(location::of_event(inputs.context, &lead)),
         code,
         edits,
-        assumption: "the copies run at the link's pinned rate, beside the kernels".into(),
+        assumption: "the copies run at the link's pinned rate, and the host does not wait for them".into(),
+        ceiling,
         chance: (!is_pageable(&lead) || !is_batch(&lead)).then_some(Chance::Even),
         ..Plan::default()
     }
     .applies()
 }
 
-/// What pinned copies reach on the PCIe generation that came with this GPU.
-fn link_gb_s(inputs: &Inputs) -> f64 {
-    let context = inputs.context;
-    match context.trace.device_record(context.gpu).and_then(|record| record.compute) {
-        Some((..=7, _)) => 12.0,
-        Some((8, _)) => 25.0,
-        _ => 52.0,
-    }
-}
-
-const PREFETCH: &str = "\
+const PIN: &str = "\
 loader = DataLoader(dataset, batch_size=batch_size, pin_memory=True)
-with torch.cuda.stream(copy_stream):  # a torch.cuda.Stream()
-    next_batch = host_batch.to(\"cuda\", non_blocking=True)
-train_step(batch)
-torch.cuda.current_stream().wait_stream(copy_stream)
-batch = next_batch; batch.record_stream(torch.cuda.current_stream())";
+for batch in loader:
+    batch = batch.to(\"cuda\", non_blocking=True)";
 
 #[cfg(test)]
 mod tests {
@@ -143,9 +125,9 @@ mod tests {
     }
 
     #[test]
-    fn a_short_copy_hides_and_a_long_one_runs_at_the_pinned_rate() {
-        assert_proposed(&uploading("Pageable", 2_000.0), "pin-memory", 1.5);
-        assert_proposed(&uploading("Pageable", 22_000.0), "pin-memory", 2.6);
+    fn the_copy_runs_at_the_pinned_rate_and_prefetching_is_the_best_case() {
+        assert_proposed(&uploading("Pageable", 22_000.0), "pin-memory", 26.0 / 14.0);
+        assert!(uploading("Pageable", 22_000.0).report().next_lever.unwrap().best_case_speedup > 2.6);
     }
 
     #[test]

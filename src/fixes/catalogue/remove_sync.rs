@@ -3,6 +3,8 @@
 use super::prelude::*;
 use crate::analysis::copies::{Direction, direction};
 use crate::analysis::ranks::CollectiveKind;
+use crate::fixes::pauses;
+use crate::text::times;
 
 /// A larger read is a result of the program, not a value to log or branch on.
 const MAX_VALUE_BYTES: u64 = 4096;
@@ -80,8 +82,8 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
         title: "Stop waiting for the GPU inside the step".into(),
         problem: format!(
             "The host waits for the GPU {} a step, which drains its queue: the GPU is idle for {}.",
-            if waits == 1 { "once".into() } else { counted(waits, "time") },
-            step.part(step.times.idle()),
+            times(waits),
+            step.part(pauses::idle_for_program(inputs)),
         ),
         action: action.into(),
         location: costliest(removable.iter().copied()).map(|read| location::of_event(inputs.context, &read)),

@@ -100,8 +100,10 @@ fn without_slow_ones(inputs: &Inputs, all: &[Group]) -> Option<Assessment> {
         };
         return Question {
             evidence: format!(
-                "Exposed collectives take {}. Without their sizes, the trace cannot tell a slow link from waiting for a peer.",
-                step.part(unsized_time)
+                "Exposed collectives take {}, the largest part in {}. Without their sizes, the trace cannot tell a \
+                 slow link from waiting for a peer.",
+                step.part(unsized_time),
+                all.iter().max_by(|a, b| exposed_in(a).total_cmp(&exposed_in(b)))?.call.kind.name(),
             ),
             how_to_record: format!("Record every rank {how} and open the traces together."),
             code: None,

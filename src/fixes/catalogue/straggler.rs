@@ -43,7 +43,9 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
             .map(|main| format!("For {} of its delay it was {}.", percentage(main.percent), main.activity))
             .unwrap_or_default(),
         action: straggler::action(ranks, rank),
-        location: Some(main.map_or(format!("Rank {rank}"), |main| format!("Rank {rank}, while {}", main.activity))),
+        location: Some(
+            main.map_or(format!("Rank {rank}"), |main| format!("Rank {rank}, where it was {}", main.activity)),
+        ),
         // The figure comes from all the ranks' arrivals at each collective. One rank's replay cannot give it.
         edits: vec![Edit::ScaleStep(DELAY_REMOVED.map(|share| 1.0 - share * saved))],
         assumption: "it arrives at each collective with the next slowest rank".into(),

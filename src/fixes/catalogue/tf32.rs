@@ -35,7 +35,7 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
     let (fp32, tf32) = (gemms_in(Precision::Fp32), gemms_in(Precision::Tf32));
     let [fp32_time, tf32_time] = [&fp32, &tf32].map(|kernels| step.time_of(kernels.iter().map(|each| &each.kernel)));
     if tf32_time > 0.0 && tf32_time >= fp32_time {
-        return in_use(format!("GEMMs already run in TF32 for {}.", step.part(tf32_time)));
+        return in_use("The 32-bit GEMMs run in TF32.");
     }
     let lead = costliest(fp32.iter().map(|each| &each.kernel))?;
     if !has_units_for(inputs, Precision::Tf32)? {

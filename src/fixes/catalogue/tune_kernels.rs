@@ -127,7 +127,10 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
 fn without_roofline(inputs: &Inputs, unrated: f64) -> Option<Assessment> {
     let step = &inputs.step;
     let kernels: Vec<StepEvent> = step.kernels().filter(|kernel| kernel.roofline_point().is_none()).collect();
-    let missing = missing_for_roofline(inputs.context, costliest(&kernels)?.row()?)?;
+    let replayed: Vec<&StepEvent> = kernels.iter().filter(|each| each.row().is_some_and(|row| row.replayed)).collect();
+    let is_mostly_replayed = 2.0 * step.time_of(replayed.iter().copied()) > unrated;
+    let lead = if is_mostly_replayed { costliest(replayed) } else { costliest(&kernels) };
+    let missing = missing_for_roofline(inputs.context, lead?.row()?)?;
     Question {
         evidence: format!(
             "The trace cannot tell whether the kernels in {} are slow, because {}.",

@@ -158,7 +158,7 @@ pub fn pattern_key(pattern: Pattern) -> &'static str {
     }
 }
 
-const NO_OPS: &str = "the trace does not say which op launched the kernels";
+const NO_OPS: &str = "no single op with recorded shapes stands for this work";
 
 fn require(holds: bool, otherwise: &'static str) -> Result<(), Refusal> {
     if holds { Ok(()) } else { Err(Refusal::Unsuited(otherwise)) }

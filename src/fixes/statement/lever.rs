@@ -1,5 +1,7 @@
 //! The six lines of the next lever.
 
+use std::collections::BTreeMap;
+
 use super::{change_and_effect, evidence, falsifier};
 use crate::analysis::gaps::Cause;
 use crate::analysis::replay::Limiter;
@@ -10,6 +12,7 @@ use crate::fixes::inputs::Inputs;
 use crate::fixes::precision::math_kernels;
 use crate::fixes::pricing::{Pricer, limit_name};
 use crate::fixes::step::costliest;
+use crate::hardware::Precision;
 use crate::report::{Bound, Label, NextLever};
 use crate::text::{counted, duration, factor, percentage, speedup_range};
 
@@ -39,8 +42,12 @@ fn scope(inputs: &Inputs) -> String {
     let mut parts = vec![context.device.map_or("An unknown device", |device| &device.name).to_owned()];
     let math = math_kernels(inputs);
     if let Some(largest) = costliest(math.iter().map(|each| &each.kernel)) {
-        let same = math.iter().find(|each| each.kernel.index == largest.index);
-        parts.extend(same.map(|each| each.precision.name().to_owned()));
+        let mut by_precision: BTreeMap<Precision, f64> = BTreeMap::new();
+        for each in &math {
+            *by_precision.entry(each.precision).or_default() += each.kernel.time();
+        }
+        let main = by_precision.into_iter().max_by(|(_, a), (_, b)| a.total_cmp(b));
+        parts.extend(main.map(|(precision, _)| precision.name().to_owned()));
         let tokens = largest.event.launch.and_then(|launch| analysis.serving.at(launch.start(context.trace)));
         parts.extend(tokens.and_then(|tokens| match Phase::of(tokens)? {
             Phase::Decode => Some(format!("decode, batch {}", tokens.decode.requests)),

@@ -57,7 +57,7 @@ fn add_advice(brief: &mut Brief, report: &Report) {
     match (report.lever_fix(), &report.next_lever) {
         (Some(fix), _) => add_lever(brief, fix, &report.verdict),
         (None, Some(next)) => brief.add("Fix", &format!("{} {}", next.lever, next.gain)),
-        (None, None) if open.is_none() => brief.add("Fix", &report.summary),
+        (None, None) if open.is_none() => brief.add("Advice", &report.summary),
         (None, None) => {}
     }
     for next in &report.follow_ups {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::analysis::OpSignature;
 use crate::analysis::fusion::MIN_SAVING_PERCENT;
 use crate::analysis::roofline::RoofPosition;
+use crate::analysis::stack::Engine;
 use crate::findings::Context;
 use crate::findings::compute::{self, MIN_FINDING_MID};
 use crate::hardware::Unit;
@@ -69,8 +70,15 @@ impl ModelCoverage {
             return format!("{advice}.");
         }
         let advice = if 2.0 * self.replayed > self.shapeless {
-            "Open the trace taken while the graphs were captured together with this one, or profile with graphs \
-             off (`--enforce-eager` in vLLM, `--disable-cuda-graph` in SGLang)."
+            let switch = match context.analysis.stack.engine {
+                Some(Engine::Vllm) => " (`--enforce-eager`)",
+                Some(Engine::Sglang) => " (`--disable-decode-cuda-graph` and `--disable-prefill-cuda-graph`)",
+                _ => "",
+            };
+            return format!(
+                "Open the trace taken while the graphs were captured together with this one, or profile once with \
+                 graphs off{switch}."
+            );
         } else if context.analysis.rows.iter().all(|row| row.synthetic) {
             "Profile with `ProfilerActivity.CPU` among the activities, and `record_shapes=True`."
         } else {

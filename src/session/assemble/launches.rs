@@ -101,6 +101,9 @@ impl<'a> LaunchAnalysis<'a> {
     /// Sentences on how to read the occupancy figures, and on why any are missing.
     fn remarks(&self) -> Vec<String> {
         let has_occupancy = |group: &LaunchGroup| group.occupancy(self.machine).is_some();
+        if self.vendor == Some(Vendor::Google) {
+            return Vec::new();
+        }
         let mut remarks = Vec::new();
         if self.groups.iter().any(has_occupancy) {
             remarks.push(

@@ -1,6 +1,7 @@
 //! Fused attention that does as well as is usual for its length.
 
 use super::prelude::*;
+use crate::hardware::Precision;
 
 pub const RULE: Rule = Rule {
     id: "attention-in-band",
@@ -18,7 +19,8 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
     let &Work::Attention { query_len, key_len, .. } = op.work()? else { return None };
     let length = query_len.min(key_len);
     let EfficiencyBand { low, high } = usual_band(length);
-    if op.is_below(low) {
+    // The bands are those of 16-bit kernels.
+    if op.is_below(low) || op.row.cost.as_ref()?.precision == Some(Precision::Fp32) {
         return None;
     }
     Some(Diagnosis {

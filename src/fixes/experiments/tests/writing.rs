@@ -143,7 +143,7 @@ fn refusals_name_the_cause() {
         (ExperimentKind::Shape, &["mm fp32[18446744073709551615,9] fp32[9,2]"], "larger than any device holds"),
         (ExperimentKind::Shape, &["mm fp32[4,8]/[-8,1] fp32[8,2]"], "impossible strides"),
         (ExperimentKind::Shape, &["relu fp32[4]"], "only one GEMM or convolution"),
-        (ExperimentKind::Shape, &[], "does not say which op"),
+        (ExperimentKind::Shape, &[], "no single op"),
         (ExperimentKind::Layout, &["sum fp32[4,8] = = -"], "scalar arguments were not recorded"),
         (ExperimentKind::Layout, &["rms_norm fp32[4,8] - fp32[8] -"], "scalar arguments were not recorded"),
         (ExperimentKind::Layout, &["cat list[] =0"], "tensor list were not recorded"),

@@ -11,14 +11,9 @@ const MAX_UNEXPLAINED_IDLE: f64 = 0.15;
 /// Handing a batch over takes a little time even when it is ready. A larger share of the step is a slow loader.
 const MIN_LOADER_WAIT: f64 = 0.15;
 /// Even an exact change meets effects that no replay has. Every range reaches at least this far below and above its
-/// figure: the nearer of a power of the speed-up, which suits small gains, and a factor, which suits large ones.
-const BELOW: Margin = Margin { power: 0.75, factor: 0.8 };
-const ABOVE: Margin = Margin { power: 1.15, factor: 1.15 };
-
-struct Margin {
-    power: f64,
-    factor: f64,
-}
+/// figure: the nearer of these factors, which suit large gains, and a root of the speed-up, which suits small ones.
+const BELOW: f64 = 0.8;
+const ABOVE: f64 = 1.15;
 
 pub struct Pricer<'a> {
     analysis: &'a Analysis,
@@ -85,8 +80,10 @@ impl<'a> Pricer<'a> {
         let speedup = over_start(expected.ratio, Case::Expected);
         let is_unexplained = self.program.is_none() && self.times.idle() > MAX_UNEXPLAINED_IDLE * self.times.total;
         let lowest = if is_unexplained { 1.0 } else { over_start(low.ratio, Case::Low) };
-        let below = speedup.powf(BELOW.power).max(BELOW.factor * speedup);
-        let above = speedup.powf(ABOVE.power).min(ABOVE.factor * speedup).min(over_start(high.ceiling, Case::High));
+        // Square roots give the same bits in the page and in the command, which `powf` does not.
+        let fourth_root = speedup.sqrt().sqrt();
+        let below = speedup * BELOW.max(1.0 / fourth_root);
+        let above = (speedup * ABOVE.min(fourth_root.sqrt())).min(over_start(high.ceiling, Case::High));
         let highest = over_start(high.ratio, Case::High).max(above).max(speedup);
         let ratio = if doubles_work { expected.ratio } else { expected.ratio.max(1.0) };
         Gain {

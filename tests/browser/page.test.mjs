@@ -46,7 +46,7 @@ async function unfoldEverything(page) {
 }
 
 async function copied(page, scope) {
-  await button(scope, "Copy").click();
+  await button(scope, "Copy").last().click();
   await button(scope, "Copied").waitFor();
   return page.evaluate(() => navigator.clipboard.readText());
 }
@@ -59,9 +59,11 @@ test("the example is labelled synthetic, and the page shows what its report hold
 
   await unfoldEverything(page);
   for (const [tier, findings] of Object.entries(report.findings)) {
-    const titles = findings.map((finding) => finding.title.replaceAll("`", ""));
-    assert.deepEqual(await page.locator(`#${tier} .card h3`).allTextContents(), titles);
-    assert.equal(await page.locator(`#${tier} .card:has(table)`).count(), findings.length);
+    for (const [index, finding] of findings.entries()) {
+      const card = page.locator(`#${tier}-p${index + 1}`);
+      assert.equal(await card.locator("h3").textContent(), finding.title.replaceAll("`", ""));
+      assert.ok(await card.locator("table").first().isVisible());
+    }
   }
   assert.ok(report.findings.compute.length > 0);
   assert.equal(await page.locator("#checks li").count(), report.checks.length);
@@ -83,9 +85,8 @@ test("the recipe and each section can be copied", async (t) => {
   await chooseFiles(page, traceFile(PRODUCTS));
   const markdown = (await download(page, "Download Markdown")).text;
   const headings = {
-    "#summary": "Executive Summary",
+    "#summary > header": "Executive Summary",
     "#compute": "Compute Kernel",
-    "#fusion": "Kernel Fusion",
     "#system": "System-Level",
     ".findings-lead": "Detailed Analysis",
     "#scope": "Appendix",
@@ -189,7 +190,8 @@ test("a first tap on a point shows its details, and a second opens its finding",
 test("an unknown device plots without roofs until one is chosen", async (t) => {
   const page = await start(t, traceFile(PRODUCTS, { device: { name: "Prototype 9" } }));
   assert.match(await page.locator(".explanation").innerText(), /Unknown.*Prototype 9/s);
-  assert.match(await page.locator("#compute").innerText(), /Not analysed|partly analysed|Rough estimate/);
+  await button(page, "Could not run").click();
+  assert.match(await page.locator("#checks").innerText(), /device is unknown|No device|choose a device/i);
   await chart(page).press("Home");
   assert.doesNotMatch(await page.locator(".tooltip").innerText(), /Efficiency/);
   const before = await pixels(page);
@@ -254,11 +256,13 @@ test("the GPU select appears for several GPUs, and starts on the busiest", async
 test("a trace without shapes says what could not be analysed", async (t) => {
   const page = await start(t, traceFile([{ us: 1000 }]));
   assert.match(await page.locator("#roofline").innerText(), /record_shapes/);
-  const fusion = await page.locator("#fusion").innerText();
-  assert.match(fusion, /Not analysed/);
-  assert.doesNotMatch(fusion, /nothing found/);
+  await unfoldEverything(page);
+  const fusion = page.locator("#checks li").filter({ hasText: "Kernel fusion" });
+  assert.match(await fusion.textContent(), /no shapes/);
   await chooseFiles(page, traceFile(PRODUCTS));
-  await page.locator("#fusion").getByText("Checked: nothing found.").waitFor();
+  await chart(page).waitFor();
+  await unfoldEverything(page);
+  assert.doesNotMatch(await fusion.textContent(), /no shapes/);
 });
 
 test("hostile names stay text, and do not widen a phone's page", async (t) => {

@@ -47,7 +47,8 @@ test("a report saved as HTML needs no script or request, follows the theme, and 
     assert.equal(await saved.page.locator(".verdict").innerText(), verdict);
     assert.equal(await saved.page.locator("script, button, input, canvas, img[onerror]").count(), 0);
     assert.ok((await saved.page.locator("main").textContent()).includes(MARKUP));
-    await saved.page.locator(".card summary").first().click();
+    await saved.page.locator(".card.fix summary").first().click();
+    await saved.page.locator(".card.fix .card summary").first().click();
     assert.ok(await saved.page.getByText("Why it is flagged").first().isVisible());
     const chart = saved.page.getByRole("img", { name: "Roofline chart" });
     assert.ok(await chart.evaluate((/** @type {HTMLImageElement} */ image) => image.naturalWidth > 300));
@@ -99,11 +100,13 @@ test("removed names are in nothing that is saved or copied", async (t) => {
   for (const button of ["Download Markdown", "Download JSON", "Save HTML", ...charts]) {
     assert.doesNotMatch((await download(page, button)).text, /secret/i);
   }
-  await page.locator("#fusion").getByRole("button", { name: "Copy" }).click();
-  await page.getByText("Copied").waitFor();
-  const copied = await page.evaluate(() => navigator.clipboard.readText());
-  assert.match(copied, /module-\d/);
-  assert.doesNotMatch(copied, /secret/i);
+  for (const scope of [page.locator("#fixes > header"), page.locator("#summary > header")]) {
+    await scope.getByRole("button", { name: "Copy" }).first().click();
+    await scope.getByText("Copied").waitFor();
+    const copied = await page.evaluate(() => navigator.clipboard.readText());
+    assert.match(copied, /module-\d/);
+    assert.doesNotMatch(copied, /secret/i);
+  }
 
   // The views that are drawn from the trace keep its names, so they cannot be saved. The tables can.
   for (const [key, savesTable] of Object.entries({ 2: false, 3: true, 4: true, 5: false, 6: false })) {

@@ -13,7 +13,7 @@ pub const FIX: Fix = Fix {
     id: "channels-last",
     name: "Channels-last",
     kind: LeverKind::Kernel,
-    bound: "memory, changing layouts round convolutions",
+    bound: "memory, changing layouts around convolutions",
     rules: &["layout-transposes", "batch-norm-layout", "pointwise-convolution"],
     remedy: None,
     includes: &[],
@@ -65,7 +65,7 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
     let costliest_transpose = costliest(&transposes)?;
     Plan {
         title: "Use the channels-last layout".into(),
-        problem: format!("Transposes round the convolutions take {}.", step.part(time)),
+        problem: format!("Transposes around the convolutions take {}.", step.part(time)),
         details: match step.time_of(&norms) {
             0.0 => String::new(),
             norms => format!("Channels-first batch norms take another {}.", percentage(step.percent(norms))),

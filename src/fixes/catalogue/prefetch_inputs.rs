@@ -18,7 +18,7 @@ pub const FIX: Fix = Fix {
     feasibility: Feasibility {
         chance: Chance::Likely,
         effort: Effort::Hours,
-        reason: "it is a small wrapper round the loader",
+        reason: "it is a small wrapper around the loader",
         alternative_explanation: "the data is not ready any earlier",
         experiment: ExperimentKind::Transfer,
     },

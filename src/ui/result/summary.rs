@@ -24,10 +24,8 @@ pub fn Summary() -> AnyView {
                 .into_any()
         }
     };
-    // The summary repeats the advice in words, so it follows the figures wherever the advice has a box of its own.
-    let leads_with_advice =
-        report.comparison.is_none() && (report.lever_fix().is_some() || report.open_fix().is_some());
-    let digest = || view! { <p class="digest">{prose(&report.summary)}</p> };
+    // The summary gives the advice in words, which the lever's box does better.
+    let has_advice_box = report.comparison.is_none() && (report.lever_fix().is_some() || report.open_fix().is_some());
     view! {
         <section id=SECTION.id class="panel">
             <header>
@@ -36,10 +34,9 @@ pub fn Summary() -> AnyView {
                 <CopyButton clip=Clip::Brief label="Copy brief" what="of the report" />
                 <CopyButton clip=Clip::Markdown(SECTION.id) what=SECTION.title />
             </header>
-            {(!leads_with_advice).then(digest)}
+            {(!has_advice_box).then(|| view! { <p class="digest">{prose(&report.summary)}</p> })}
             <Lever />
             {overview}
-            {leads_with_advice.then(digest)}
         </section>
     }
     .into_any()
@@ -58,7 +55,8 @@ fn five_figures(report: &Report, time: Timeline, percent: Timeline) -> Vec<KeyFi
         value: precise_percentage(percent),
         remark: milliseconds(time_ms),
     };
-    let (category, share) = match &report.top_bottleneck {
+    // The top bottleneck of the Markdown is a ranking of its own, which would compete with the lever here.
+    let (category, share) = match report.top_operations.iter().max_by(|a, b| a.time_ms.total_cmp(&b.time_ms)) {
         Some(top) => (top.category.clone(), format!("{} of compute time", precise_percentage(top.percent_of_compute))),
         None => (UNKNOWN.into(), "no computation".into()),
     };
@@ -68,7 +66,7 @@ fn five_figures(report: &Report, time: Timeline, percent: Timeline) -> Vec<KeyFi
         part("Compute", percent.computation, time.computation),
         part("Idle", percent.idle, time.idle),
         part("Exposed communication", percent.exposed_communication, time.exposed_communication),
-        KeyFigure { label: "Top bottleneck", value: category, remark: share },
+        KeyFigure { label: "Largest category", value: category, remark: share },
     ]
 }
 

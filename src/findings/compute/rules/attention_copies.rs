@@ -22,7 +22,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
     Some(Diagnosis {
         title: "Attention operands are copied before the kernel".to_owned(),
         insight: format!("{} copies the queries, keys and values just before fused attention.", op.what()),
-        action: "Remove the `.contiguous()` calls round the attention, and pass it the transposed views.".to_owned(),
+        action: "Remove the `.contiguous()` calls around the attention, and pass it the transposed views.".to_owned(),
         reasoning: format!(
             "{} {} of them are next to an attention call and have the size of its operands.",
             op.measured(),

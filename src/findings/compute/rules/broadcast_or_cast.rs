@@ -37,7 +37,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
         title: format!("{} {verb} in an unvectorised kernel", op.label()),
         insight: format!("{} {detail}, and {}.", op.what(), op.reaches()),
         action: format!(
-            "Apply `torch.compile` to the code round {}, so that the step that {detail} joins a neighbouring kernel.",
+            "Apply `torch.compile` to the code around {}, so that the step that {detail} joins a neighbouring kernel.",
             op.label()
         ),
         reasoning: format!(

@@ -33,7 +33,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
     } else {
         (
             format!(
-                "Move fewer bytes: remove the transposes and reshapes round {label}, keep its tensors in a narrower \
+                "Move fewer bytes: remove the transposes and reshapes around {label}, keep its tensors in a narrower \
                  type, or join it to its neighbours in a Pallas kernel."
             ),
             "Data that keeps its layout and stays on the chip costs no traffic.",

@@ -23,7 +23,7 @@ fn diagnose(op: &OpContext) -> Option<Diagnosis> {
         insight: format!("{} {}, because each index starts a separate access.", op.what(), op.reaches()),
         action: format!("Sort or merge the indices of {}, and batch its small calls into one.", op.label()),
         reasoning: format!(
-            "{} Only the selected elements are counted; the cache lines fetched round them are not.",
+            "{} Only the selected elements are counted; the cache lines fetched around them are not.",
             op.measured()
         ),
         resolution: "Neighbouring indices share cache lines, and one large call keeps more accesses in flight.",

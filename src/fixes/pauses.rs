@@ -90,15 +90,12 @@ pub fn idle_for_loader_thread(analysis: &Analysis, program: Option<&ReplayProgra
 
 /// The idle time of a step that dispatch explains.
 pub fn idle_between_launches(inputs: &Inputs) -> f64 {
-    (idle_for_program(inputs) - time_of(inputs, &Pauses::find(inputs).others)).max(0.0)
-}
-
-/// The idle time of a step in which the GPU waits for the program's own code, and not for a loader or a compiler.
-pub fn idle_for_program(inputs: &Inputs) -> f64 {
-    let times = &inputs.step.times;
-    let for_data = times.idle_in(Cause::DataLoading) + time_of(inputs, &Pauses::find(inputs).before_input);
+    let (times, pauses) = (&inputs.step.times, Pauses::find(inputs));
+    let for_data = times.idle_in(Cause::DataLoading) + time_of(inputs, &pauses.before_input);
     let for_data = for_data.max(idle_for_loader_thread(inputs.context.analysis, inputs.program, times));
-    (times.idle() - for_data - times.idle_in(Cause::Compilation) - times.idle_in(Cause::Allocation)).max(0.0)
+    let for_host_work =
+        times.idle_in(Cause::Compilation) + times.idle_in(Cause::Allocation) + time_of(inputs, &pauses.others);
+    (times.idle() - for_data - for_host_work).max(0.0)
 }
 
 /// Whether a gap comes before a step's work, apart from a few small kernels.

@@ -3,7 +3,6 @@
 use super::prelude::*;
 use crate::analysis::copies::{Direction, direction};
 use crate::analysis::ranks::CollectiveKind;
-use crate::fixes::pauses;
 use crate::text::times;
 
 /// A larger read is a result of the program, not a value to log or branch on.
@@ -83,7 +82,7 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
         problem: format!(
             "The host waits for the GPU {} a step, which drains its queue: the GPU is idle for {}.",
             times(waits),
-            step.part(pauses::idle_for_program(inputs)),
+            step.part(step.times.idle()),
         ),
         action: action.into(),
         location: costliest(removable.iter().copied()).map(|read| location::of_event(inputs.context, &read)),

@@ -35,8 +35,7 @@ pub fn Summary() -> AnyView {
                 <CopyButton clip=Clip::Markdown(SECTION.id) what=SECTION.title />
             </header>
             {(!has_advice_box).then(|| view! { <p class="digest">{prose(&report.summary)}</p> })}
-            <Lever />
-            {overview}
+            {if report.comparison.is_some() { (overview, Lever()).into_any() } else { (Lever(), overview).into_any() }}
         </section>
     }
     .into_any()

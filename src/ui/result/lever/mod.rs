@@ -54,7 +54,7 @@ fn next_lever(lever: &NextLever) -> AnyView {
     view! {
         <div id="lever" class="lever">
             <header>
-                <h3>"Next lever"</h3>
+                <h3>{if report.comparison.is_some() { "Next lever for Trace 1" } else { "Next lever" }}</h3>
                 {report.lever_fix().map(fix_card::badges)}
                 <CopyButton clip=Clip::Markdown(sections::lever::SECTION.id) what="Next lever" />
             </header>

@@ -74,9 +74,7 @@ def run_rank(local_rank: int, options: argparse.Namespace, ranks: int = -1, meet
         ]
         scope = f"wall time on rank 0 of {distributed.get_world_size()} of one all-reduce and {products} GEMM(s)"
         measure_wall(lab, variants, scope, 1 if lab.reduced else BATCH_CALLS)
-        lab.notes.append(
-            "The GEMMs stand in for the model and take about as long as the collective, so 2x is ideal."
-        )
+        lab.notes.append("The GEMMs stand in for the model and take about as long as the collective, so 2x is ideal.")
         if rank == 0:
             lab.write_result()
         distributed.destroy_process_group()

@@ -106,6 +106,13 @@ fn eager_vllm_is_told_to_turn_its_graphs_on() {
 
 #[test]
 #[ignore = "needs ../shared"]
+fn long_gaps_of_dispatch_count_as_idle_time_in_the_headline() {
+    let report = analyse(&[samples().join("../cases/traces/h100-nanogpt-2026.json.gz")]).unwrap();
+    assert_mentions(&report["verdict"], "launch-bound: the GPU is idle for 49%");
+}
+
+#[test]
+#[ignore = "needs ../shared"]
 fn a_graph_replay_is_rated_only_with_its_capture() {
     let alone = report("gfx942-vllm-decode");
     assert_eq!(alone["findings"]["compute"][0]["evidence"]["category"], "MoE_unfused");

@@ -88,14 +88,13 @@ pub fn idle_for_loader_thread(analysis: &Analysis, program: Option<&ReplayProgra
     (waiting / predicted_steps(&analysis.steps).len().max(1) as f64).min(times.idle())
 }
 
-/// The idle time of a step that dispatch explains.
+/// The idle time of a step that is not spent waiting for a loader, a compiler or the allocator. Unexplained pauses stay
+/// in, because one gap may hold the dispatch of many ops.
 pub fn idle_between_launches(inputs: &Inputs) -> f64 {
-    let (times, pauses) = (&inputs.step.times, Pauses::find(inputs));
-    let for_data = times.idle_in(Cause::DataLoading) + time_of(inputs, &pauses.before_input);
+    let times = &inputs.step.times;
+    let for_data = times.idle_in(Cause::DataLoading) + time_of(inputs, &Pauses::find(inputs).before_input);
     let for_data = for_data.max(idle_for_loader_thread(inputs.context.analysis, inputs.program, times));
-    let for_host_work =
-        times.idle_in(Cause::Compilation) + times.idle_in(Cause::Allocation) + time_of(inputs, &pauses.others);
-    (times.idle() - for_data - for_host_work).max(0.0)
+    (times.idle() - for_data - times.idle_in(Cause::Compilation) - times.idle_in(Cause::Allocation)).max(0.0)
 }
 
 /// Whether a gap comes before a step's work, apart from a few small kernels.

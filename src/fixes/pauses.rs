@@ -17,7 +17,7 @@ const MIN_PAUSE: Nanos = MILLISECOND;
 /// A few small kernels, such as those that clear the gradients, may come between the loader and its copy.
 const EVENTS_BEFORE_COPY: usize = 4;
 /// A smaller copy carries a scalar or some indices, not a batch. At the start of a step it may be token ids.
-const MIN_BATCH_BYTES: u64 = 16 * 1024;
+pub const MIN_BATCH_BYTES: u64 = 16 * 1024;
 const MIN_TOKEN_BYTES: u64 = 1024;
 /// Workers that finish together make the program wait only in every second, third or fourth step, and a step may
 /// have several micro-batches.

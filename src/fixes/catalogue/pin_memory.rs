@@ -4,10 +4,9 @@ use super::prelude::*;
 use crate::analysis::copies::Direction;
 use crate::analysis::gaps::Cause;
 use crate::fixes::host_copies::{self, at_pinned_rate, is_pageable};
+use crate::fixes::pauses::MIN_BATCH_BYTES;
 use crate::text::{bandwidth, bytes, times};
 
-/// A smaller copy is all latency, and is a constant or a scalar instead of a batch.
-const MIN_BATCH_BYTES: u64 = 16 * 1024;
 /// The copies count as pinned from this share of their time.
 const PINNED_SHARE: f64 = 0.9;
 

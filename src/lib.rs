@@ -17,6 +17,7 @@ mod hardware;
 mod import;
 mod input;
 mod math;
+mod model;
 mod render;
 mod report;
 mod session;

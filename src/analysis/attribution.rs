@@ -28,6 +28,33 @@ pub struct OpCall {
     pub row: usize,
 }
 
+impl OpCall {
+    /// The op whose arguments describe it.
+    pub(super) fn costed_op(&self, tree: &Tree) -> Option<OpId> {
+        match self.owner {
+            Owner::Op { .. } => {
+                let node = &tree.nodes[self.node?];
+                Some(OpId { thread: node.thread, row: node.row })
+            }
+            Owner::BackwardOf(forward) => Some(forward),
+            Owner::Synthetic { .. } => None,
+        }
+    }
+}
+
+/// For each event, whether it has neither an op with shapes nor work that the profiler recorded.
+pub fn lacking_shapes(trace: &Trace, tree: &Tree, events: &[Event], calls: &[OpCall], call_events: &[usize]) -> Vec<bool> {
+    let mut lacking = vec![false; events.len()];
+    for call in calls {
+        if call.costed_op(tree).is_none_or(|id| trace.shapes.get(id.op(trace).shape).dims == TextId::EMPTY) {
+            for &event in &call_events[call.events.clone()] {
+                lacking[event] = !trace.recorded.contains_key(&events[event].name);
+            }
+        }
+    }
+    lacking
+}
+
 /// What owns the events of a call, which decides how they are costed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Owner {
@@ -306,7 +333,7 @@ fn by_stage(owned: &[usize], stages: &[Option<Stage>]) -> Vec<(Option<Stage>, Ve
 }
 
 /// The time during which any of these events ran.
-fn union_time(events: &[Event], owned: &[usize]) -> Nanos {
+pub(super) fn union_time(events: &[Event], owned: &[usize]) -> Nanos {
     if let [only] = owned {
         return events[*only].duration();
     }

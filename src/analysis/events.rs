@@ -52,8 +52,13 @@ impl Event {
         self.end - self.start
     }
 
-    /// The launch shape of a kernel. CUDA records it on the kernel, and ROCm on the launch.
+    /// The launch shape by which a kernel's launches are grouped.
     pub fn geometry(&self, trace: &Trace, gpu: &Gpu) -> Geometry {
+        self.geometry_with_axes(trace, gpu).without_axes()
+    }
+
+    /// CUDA records the launch shape on the kernel, and ROCm on the launch.
+    pub fn geometry_with_axes(&self, trace: &Trace, gpu: &Gpu) -> Geometry {
         let own = trace.geometries.get(gpu.events.geometry[self.row]);
         match self.launch {
             Some(launch) if own.threads == 0 => trace.geometries.get(launch.call(trace).geometry),

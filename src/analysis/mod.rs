@@ -9,6 +9,7 @@ mod events;
 pub mod fusion;
 pub mod gaps;
 pub mod graph_capture;
+pub mod inference;
 pub mod intervals;
 pub mod launches;
 pub mod origin;
@@ -26,6 +27,8 @@ pub mod steps;
 mod tests;
 pub mod timeline;
 pub mod tree;
+
+use std::rc::Rc;
 
 pub use attribution::OpCall;
 pub use events::{Event, Launch, Window, in_window};
@@ -55,6 +58,7 @@ pub struct Analysis {
     /// The op signatures, longest total time first.
     pub rows: Vec<OpSignature>,
     pub serving: serving::ServingSteps,
+    pub inference: Rc<inference::Inference>,
     pub timeline: timeline::Timeline,
     pub idle: gaps::Idle,
     pub steps: steps::Steps,
@@ -63,11 +67,25 @@ pub struct Analysis {
     pub fusion: fusion::Candidates,
 }
 
+/// Where the events of an analysis come from.
+#[derive(Clone, Copy)]
+enum EventSource<'a> {
+    Trace(&'a inference::Hints),
+    /// They were clipped from this analysis of the whole window.
+    RangeOf(&'a Analysis),
+}
+
 impl Analysis {
-    /// Analyses a GPU, over all of its events or over a `range` in the trace's own times.
-    pub fn of(trace: &Trace, gpu: usize, range: Option<Interval>) -> Self {
+    /// Analyses all the events of a GPU.
+    pub fn with_hints(trace: &Trace, gpu: usize, hints: &inference::Hints) -> Self {
         let (window, events) = events::in_window(trace, &trace.gpus[gpu], None);
-        let whole = Self::of_events(trace, &trace.gpus[gpu], window, events, None);
+        Self::of_events(trace, &trace.gpus[gpu], window, events, EventSource::Trace(hints))
+    }
+
+    /// Analyses a GPU with no hints, over all of its events or over a `range` in the trace's own times.
+    #[cfg(test)]
+    pub fn of(trace: &Trace, gpu: usize, range: Option<Interval>) -> Self {
+        let whole = Self::with_hints(trace, gpu, &inference::Hints::default());
         match range {
             Some(range) => whole.part(trace, gpu, range),
             None => whole,
@@ -77,11 +95,11 @@ impl Analysis {
     /// Analyses a `range` inside this analysis's window. Events that cross its edges are clipped.
     pub fn part(&self, trace: &Trace, gpu: usize, range: Interval) -> Self {
         let (window, events) = range::clip(self, range);
-        Self::of_events(trace, &trace.gpus[gpu], window, events, Some(self))
+        Self::of_events(trace, &trace.gpus[gpu], window, events, EventSource::RangeOf(self))
     }
 
-    /// `whole` is the analysis that the events were clipped from, if they were.
-    fn of_events(trace: &Trace, gpu: &Gpu, window: Window, mut events: Vec<Event>, whole: Option<&Self>) -> Self {
+    fn of_events(trace: &Trace, gpu: &Gpu, window: Window, mut events: Vec<Event>, source: EventSource) -> Self {
+        let whole = if let EventSource::RangeOf(whole) = source { Some(whole) } else { None };
         let span = Interval::new(window.start, window.end);
         let serving = serving::ServingSteps::find(trace, gpu);
         let mut matcher = graph_capture::CaptureMatcher::new(trace, &serving);
@@ -91,8 +109,16 @@ impl Analysis {
         let capture_matches = matcher.finish();
         let origins = origin::Origins::of(trace, &tree);
         let (mut calls, call_events) = attribution::assign(trace, &tree, &events);
-        let context =
-            rows::Context { trace, gpu, tree: &tree, origins: &origins, events: &events, serving: &serving, whole };
+        let inference = match source {
+            EventSource::RangeOf(whole) => Rc::clone(&whole.inference),
+            EventSource::Trace(hints) => {
+                let lacks_shapes = attribution::lacking_shapes(trace, &tree, &events, &calls, &call_events);
+                Rc::new(inference::Inference::of(trace, gpu, &events, &lacks_shapes, &serving, hints))
+            }
+        };
+        let works = &inference.works;
+        rows::join_helpers(&mut calls, &call_events, &events, works);
+        let context = rows::Context { trace, gpu, tree: &tree, origins: &origins, events: &events, serving: &serving, works, whole };
         let rows = rows::merge(&context, &mut calls, &call_events);
         for (index, call) in calls.iter().enumerate() {
             for &event in &call_events[call.events.clone()] {
@@ -127,6 +153,7 @@ impl Analysis {
             call_events,
             rows,
             serving,
+            inference,
             timeline,
             idle,
             steps,

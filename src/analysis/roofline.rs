@@ -44,10 +44,13 @@ pub fn rate(trace: &Trace, row: &OpSignature, device: &Device) -> Option<Rooflin
     if row.transfer {
         return None;
     }
-    let cost = row.cost.as_ref()?;
+    rate_work(row.cost.as_ref()?, math_kernel(trace, row), row.totals.harmonic_mean()?, device)
+}
+
+/// Puts work that `kernel` did in `time` nanoseconds on the roofline.
+pub fn rate_work(cost: &Cost, kernel: &str, time: f64, device: &Device) -> Option<RooflinePoint> {
     let bytes = cost.bytes?;
-    let time = row.totals.harmonic_mean()?;
-    let peak = peak(cost, math_kernel(trace, row), time, device);
+    let peak = peak(cost, kernel, time, device);
     let compute = match peak {
         Some(peak) => cost.flops / (peak.tflops * 1e3),
         // Without its peak a GEMM could be far from the memory roof and still be at its limit.

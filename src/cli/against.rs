@@ -9,6 +9,7 @@ use clap::Args;
 use super::files::{self, InputFile};
 use super::{Failure, load, output};
 use crate::compare::{EXPORT_HEAD_BYTES, SavedPrediction, is_export};
+use crate::model::Workload;
 use crate::report::{Comparison, PredictionOutcome, Report};
 use crate::session::{ComparisonTarget, Options};
 use crate::text::{fixed, precise_percentage};
@@ -35,8 +36,9 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Arguments {
-    /// Reads the second input, if there is one. `output_path` is refused if it is one of that input's files.
-    pub fn open(&self, output_path: Option<&Path>) -> Result<Option<ComparisonTarget>, Failure> {
+    /// Reads the second input, if there is one. `output_path` is refused if it is one of that input's files. An
+    /// earlier trace with no config of its own is given `workload`.
+    pub fn open(&self, output_path: Option<&Path>, workload: Workload) -> Result<Option<ComparisonTarget>, Failure> {
         let paths = if self.against.is_empty() { &self.since } else { &self.against };
         if paths.is_empty() {
             return Ok(None);
@@ -53,7 +55,9 @@ impl Arguments {
         if self.since.is_empty() {
             return Ok(Some(ComparisonTarget::Trace(Box::new(session), Box::default())));
         }
-        let earlier = SavedPrediction::of(&session.report(&Options::default()));
+        let has_config = session.workload(&Options::default()).model.is_some();
+        let options = Options { workload: if has_config { Workload::default() } else { workload }, ..Options::default() };
+        let earlier = SavedPrediction::of(&session.report(&options));
         Ok(Some(ComparisonTarget::Earlier(Box::new(earlier))))
     }
 

@@ -37,7 +37,7 @@ enum Format {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (mut session, options) = arguments.input.open(arguments.output.as_deref())?;
     let options = Options { remove_names: arguments.remove_names, ..options };
-    let mut target = arguments.comparison.open(arguments.output.as_deref())?;
+    let mut target = arguments.comparison.open(arguments.output.as_deref(), session.workload(&options))?;
     let report =
         session.report_against(&options, target.as_mut()).map_err(|error| Failure::Input(error.to_string()))?;
     let text = match arguments.format {

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::workload::WorkloadArguments;
 use super::{Failure, devices, files, load, output};
+use crate::model::Workload;
 use crate::report::GpuChoice;
 use crate::session::{Options, Session, TimeRange};
 use crate::text::{counted, fixed};
@@ -12,7 +14,7 @@ use crate::text::{counted, fixed};
 /// What to analyse.
 #[derive(Args)]
 pub struct InputArguments {
-    /// A trace, with any graph capture traces, experiment results or other ranks; or a JSON export
+    /// A trace, with any model config, graph capture traces, experiment results or other ranks; or a JSON export
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// Use the peaks of this built-in device or device file [default: detected from the trace]
@@ -33,6 +35,8 @@ pub struct InputArguments {
     /// Analyse up to this many milliseconds after the start of the window [default: its end]
     #[arg(long, value_name = "MS", conflicts_with = "step", allow_negative_numbers = true, value_parser = parse_millis)]
     to_ms: Option<f64>,
+    #[command(flatten)]
+    workload: WorkloadArguments,
 }
 
 fn parse_millis(text: &str) -> Result<f64, &'static str> {
@@ -59,7 +63,11 @@ impl InputArguments {
         if range.is_some() && session.is_reopened() {
             return Err(Failure::Usage("--from-ms and --to-ms need the trace, not its JSON export.".into()));
         }
-        let mut options = Options { gpu: self.gpu_index(&session)?, device, ..Options::default() };
+        let workload = self.workload.workload();
+        if workload != Workload::default() && session.is_reopened() {
+            return Err(Failure::Usage("A model and its batch need the trace, not its JSON export.".into()));
+        }
+        let mut options = Options { gpu: self.gpu_index(&session)?, device, workload, ..Options::default() };
         let mut session = load::reload_for_gpu(&files, session, &options)?;
         if let Some(step) = self.step {
             let steps = session.report(&options).steps.count();

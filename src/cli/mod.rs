@@ -9,6 +9,7 @@ mod input;
 mod load;
 mod output;
 mod pool;
+mod workload;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -224,7 +224,7 @@ fn identity(context: &Context, row: &OpSignature, keys: &mut Keys) -> Identity {
     Identity {
         // Each vendor has its own op for the same GEMM, attention or convolution.
         op: (!row.synthetic).then(|| keys.of(if is_matrix_work { row.category.name() } else { op_name(&row.name) })),
-        shape: row.has_shapes().then(|| keys.of(shape)),
+        shape: (row.has_shapes() || (row.inferred.is_some() && is_matrix_work)).then(|| keys.of(shape)),
         kernel: keys.of_kernel(kernel),
         category: cost::category(None, None, kernel),
     }

@@ -39,6 +39,12 @@ impl Dtype {
     /// fp16 or bf16, where the trace does not say which.
     pub const TWO_BYTES: Self = Self::plain("16-bit", 2.0, DtypeKind::Float);
 
+    /// A weight of a few bits, which a kernel widens before it multiplies.
+    pub fn packed(bits: u64) -> Self {
+        let name = ["1-bit", "2-bit", "3-bit", "4-bit", "5-bit", "6-bit", "7-bit"].get(bits as usize - 1);
+        Self::plain(name.unwrap_or(&"8-bit"), bits as f64 / 8.0, DtypeKind::Integer)
+    }
+
     const fn float(name: &'static str, size: f64, precision: Precision) -> Self {
         Self { name, size, kind: DtypeKind::Float, precision: Some(precision) }
     }

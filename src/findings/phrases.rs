@@ -1,8 +1,10 @@
 //! Phrases that name an op and the place in the program that it comes from.
 
-use crate::analysis::OpSignature;
+use crate::analysis::{Analysis, OpSignature};
 use crate::analysis::origin::Origin;
-use crate::text::{code, short_frame};
+use crate::cost::inferred::{InferredLabel, Source};
+use crate::model::{Model, ModelSource};
+use crate::text::{code, counted, short_frame, whole_code};
 
 /// The module and source line of an op, as far as they are known: `` in `Mlp` (`model.py(88): forward`)``.
 pub fn location(origin: &Origin) -> String {
@@ -24,8 +26,28 @@ pub fn operation(row: &OpSignature) -> String {
         None => None,
     };
     match largest {
+        Some(tensor) if row.inferred.is_some() => format!("{} on an inferred {tensor}", code(&row.name)),
         Some(tensor) => format!("{} on {tensor}", code(&row.name)),
         None => code(&row.name),
+    }
+}
+
+/// `` the sizes in `config.json` ``, or `the sizes of Qwen3 8B`.
+pub fn sizes_of(model: &Model) -> String {
+    match &model.source {
+        ModelSource::BuiltIn { name, .. } => format!("the sizes of {name}"),
+        ModelSource::File(file) => format!("the sizes in {}", whole_code(file)),
+    }
+}
+
+/// What completes "inferred from".
+pub fn inferred_from(analysis: &Analysis, label: &InferredLabel) -> String {
+    match (label.source, &analysis.inference.workload.model) {
+        (Source::Model { tokens }, Some(model)) => {
+            format!("its place in the layer, {} and {}", sizes_of(model), counted(tokens, "token"))
+        }
+        (Source::CopySize, _) => "the size of the copy".to_owned(),
+        _ => "the kernel's name and launch size".to_owned(),
     }
 }
 

@@ -18,6 +18,7 @@ mod csv;
 mod format;
 mod json;
 mod location;
+mod model_config;
 mod numbers;
 mod refusal;
 mod repeats;
@@ -36,6 +37,7 @@ pub use rocprof::join_companions;
 pub use sqlite::table_prefixes;
 
 use crate::input::{self, Sink};
+use crate::model::Transformer;
 use crate::trace::{KernelTable, Simulation, Trace};
 use format::{Format, FormatImporter};
 
@@ -54,6 +56,7 @@ const FORMATS: &[Format] = &[
     strix::FORMAT,
     rocprof::json::FORMAT,
     xla::json::FORMAT,
+    model_config::FORMAT,
     pytorch::FORMAT,
     // CSV
     rocprof::csv::FORMAT,
@@ -75,6 +78,8 @@ pub enum Imported {
     /// Kernels without a timeline, or the device that they ran on.
     Kernels(Box<KernelTable>),
     Simulation(Box<Simulation>),
+    /// The stacks of layers in a model's config.
+    Model(Vec<Transformer>),
 }
 
 impl From<Trace> for Imported {

@@ -1,6 +1,7 @@
 //! Why a file cannot be analysed. Each message says what the file is and what to do.
 
 use crate::input::csv::MissingColumn;
+use crate::model::ConfigError;
 use crate::text::counted;
 use crate::trace::limits::Limit;
 
@@ -96,6 +97,8 @@ pub enum Refusal {
     Unrecognised,
     #[error("it could not be read: {0}. Copy or export the file again.")]
     Unreadable(String),
+    #[error(transparent)]
+    ModelConfig(#[from] ConfigError),
     #[error(transparent)]
     TooLarge(#[from] Limit),
 }

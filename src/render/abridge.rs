@@ -49,6 +49,7 @@ pub fn abridged(report: &Report) -> Report {
         checks: report.checks.clone(),
         notices: report.notices.clone(),
         modelled_percent: report.modelled_percent,
+        inference: report.inference.clone(),
         kernel_analysis: report.kernel_analysis.clone(),
         bottleneck: report.bottleneck.clone(),
     }

@@ -15,6 +15,14 @@ pub struct Kernel {
     pub count: u64,
     /// The time of all its launches. `None` for counters that come without usable times.
     pub time_ms: Option<f64>,
+    /// The work of all its launches. An op's work goes to its longest kernel, so one that only helps has none.
+    #[serde(default)]
+    pub flops: Option<f64>,
+    #[serde(default)]
+    pub bytes: Option<f64>,
+    /// Whether any of that work is inferred.
+    #[serde(default)]
+    pub inferred: bool,
     /// Its launches, grouped by shape, longest first.
     pub launches: Vec<Launch>,
 }

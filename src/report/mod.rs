@@ -10,6 +10,7 @@ mod comparison;
 mod finding;
 mod fix;
 mod idle;
+mod inference;
 mod kernel_path;
 mod kernels;
 mod launch;
@@ -28,6 +29,7 @@ pub use comparison::*;
 pub use finding::*;
 pub use fix::*;
 pub use idle::*;
+pub use inference::*;
 pub use kernel_path::*;
 pub use kernels::*;
 pub use launch::*;
@@ -104,6 +106,9 @@ pub struct Report {
     pub notices: Vec<Notice>,
     /// The share of compute-kernel time whose row has FLOPs or bytes. `None` without a timeline or such time.
     pub modelled_percent: Option<f64>,
+    /// `None` if recorded shapes leave nothing to infer, and no model was given.
+    #[serde(default)]
+    pub inference: Option<Inference>,
     /// Every op signature, longest first. Other fields refer to these by index.
     pub operations: Vec<Operation>,
     /// Every kernel name, longest first.

@@ -40,6 +40,7 @@ pub enum NoticeCode {
     MatchedByCategory,
     MissingKernels,
     MissingRanks,
+    ModelMismatch,
     NamesRemoved,
     NoKernelTimes,
     NoMessageSizes,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FindingRef, Impact, KernelPath, MeasuredPoint};
+use super::{FindingRef, Impact, InferredWork, KernelPath, MeasuredPoint};
 use crate::hardware::Peak;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,6 +72,9 @@ pub struct Operation {
     pub percent_of_total: f64,
     pub flops: Option<f64>,
     pub bytes: Option<f64>,
+    /// Set if `flops` and `bytes` are inferred, and not worked out from recorded shapes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inferred: Option<InferredWork>,
     pub flops_per_byte: Option<f64>,
     /// Achieved rates.
     pub tflops: Option<f64>,

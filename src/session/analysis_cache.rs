@@ -1,7 +1,8 @@
-//! The analysis of one GPU, kept so that another device, step or what-if never repeats it.
+//! The analysis of one GPU, kept so that another step or what-if never repeats it, nor another device if the trace names its own.
 
 use super::{Options, TimeRange};
 use crate::analysis::Analysis;
+use crate::analysis::inference::Hints;
 use crate::analysis::replay::ReplayProgram;
 use crate::fixes::Kept;
 use crate::trace::{Interval, MILLISECOND, Nanos, Trace};
@@ -9,6 +10,7 @@ use crate::trace::{Interval, MILLISECOND, Nanos, Trace};
 pub struct AnalysisCache {
     /// The GPU that was analysed, as an index into [`super::Session::gpus`].
     pub selected_gpu: usize,
+    pub hints: Hints,
     pub whole: RangeAnalysis,
     /// The analysis of the step or range that was last asked for.
     part: Option<RangeAnalysis>,
@@ -32,10 +34,11 @@ impl RangeAnalysis {
 
 impl AnalysisCache {
     /// Analyses the whole window of `trace.gpus[gpu]`.
-    pub fn new(selected_gpu: usize, trace: &Trace, gpu: usize) -> Self {
+    pub fn new(selected_gpu: usize, trace: &Trace, gpu: usize, hints: Hints) -> Self {
         Self {
             selected_gpu,
-            whole: RangeAnalysis::of(trace, gpu, None, Analysis::of(trace, gpu, None)),
+            whole: RangeAnalysis::of(trace, gpu, None, Analysis::with_hints(trace, gpu, &hints)),
+            hints,
             part: None,
             advice: Kept::default(),
         }

@@ -28,7 +28,7 @@ impl Session {
         }
         let mut report = self.report(options);
         if let Some(target) = target.as_deref_mut() {
-            report = self.add_comparison(report, target)?;
+            report = self.add_comparison(report, options, target)?;
         }
         if options.remove_names {
             report = self.remove_names(report, target.as_deref())?;
@@ -36,7 +36,7 @@ impl Session {
         Ok(report)
     }
 
-    fn add_comparison(&self, report: Report, target: &mut ComparisonTarget) -> Result<Report, ReportError> {
+    fn add_comparison(&self, report: Report, options: &Options, target: &mut ComparisonTarget) -> Result<Report, ReportError> {
         let device = report.device.peaks.clone();
         let first_context = self.comparison_context(&report, device.as_ref())?;
         match target {
@@ -44,11 +44,18 @@ impl Session {
                 Ok(Report { prediction_check: Some(compare::check(earlier, &report)), ..report })
             }
             ComparisonTarget::Trace(second, second_options) => {
-                let second_report = second.report(second_options);
+                let second_report = second.report(&self.lend_model(options, second, second_options));
                 let second_context = second.comparison_context(&second_report, None)?;
                 Ok(compare::report([&first_context, &second_context], report, &second_report))
             }
         }
+    }
+
+    /// The options for a second trace. One that has no model of its own is tried with this trace's workload.
+    fn lend_model(&self, options: &Options, second: &Self, second_options: &Options) -> Options {
+        let has_own = second.workload(second_options).model.is_some();
+        let workload = if has_own { second_options.workload.clone() } else { self.workload(options) };
+        Options { workload, ..second_options.clone() }
     }
 
     /// The trace and analysis that `latest`, this session's latest report, was built from.

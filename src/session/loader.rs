@@ -11,6 +11,7 @@ use super::{Session, TraceIndex};
 use crate::fixes::experiments::ExperimentResult;
 use crate::import::{CaptureEntry, Imported, Location, Refusal, join_companions};
 use crate::input::{Fault, Sink};
+use crate::model::{Model, ModelSource, Transformer};
 use crate::trace::{CallKind, Framework, ImportIssue, Part, TextMemo, Trace};
 
 /// Takes the unpacked streams of a drop one after another, and makes a [`Session`] of them.
@@ -28,6 +29,7 @@ pub struct Loader {
     auxiliary: AuxiliaryInputsBuilder,
     skipped: Vec<SkippedFile>,
     results: Vec<(Location, ExperimentResult)>,
+    configs: Vec<(Location, Vec<Transformer>)>,
     reads_only_json: bool,
 }
 
@@ -129,6 +131,7 @@ impl Loader {
             self.offer(counted);
         }
         let captures = self.resolve_captures();
+        let model = self.choose_config();
         let Self { selector, manifests, auxiliary, mut skipped, results, .. } = self;
         let results: Vec<ExperimentResult> = results.into_iter().map(|(_, result)| result).collect();
         let (index, mut held) = selector.finish();
@@ -137,9 +140,13 @@ impl Loader {
             attach_captures(&mut held.trace, &captures, &manifests);
             held.trace.counters = auxiliary.kernel_tables.as_ref().map(|tables| tables.table.clone());
         }
+        if let (None, Some(file)) = (&held, model.as_ref().and_then(Model::file)) {
+            let advice = "Open it together with a trace that has a timeline of that model.";
+            skipped.push(SkippedFile { file: file.to_owned(), refusal: Refusal::OtherFormat { what: "a model config", advice } });
+        }
         skipped.sort_by_cached_key(|skipped| (skipped.file.clone(), skipped.refusal.to_string()));
         if held.is_some() || !auxiliary.is_empty() {
-            return Ok(Session { index, held, auxiliary, skipped, results, cache: None });
+            return Ok(Session { index, held, auxiliary, skipped, results, model, cache: None });
         }
 
         // A manifest or a result is valid beside a trace, so neither has been refused yet.
@@ -156,6 +163,19 @@ impl Loader {
         Err(LoadError { skipped })
     }
 
+    /// Takes the config whose name sorts first, and skips any that describe another model.
+    fn choose_config(&mut self) -> Option<Model> {
+        let mut configs = mem::take(&mut self.configs);
+        configs.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let mut configs = configs.into_iter();
+        let (location, transformers) = configs.next()?;
+        for (other, _) in configs.filter(|(_, others)| *others != transformers) {
+            let advice = "Open the trace with only the config of the model that it ran.";
+            self.skip(other.file, Refusal::OtherFormat { what: "the config of a second model", advice });
+        }
+        Some(Model { source: ModelSource::File(location.file), transformers })
+    }
+
     fn skip(&mut self, file: String, refusal: Refusal) {
         self.skipped.push(SkippedFile { file, refusal });
     }
@@ -165,6 +185,7 @@ impl Loader {
             Imported::Trace(trace) => self.add_trace(location, *trace),
             Imported::Kernels(table) => self.auxiliary.add_kernel_table(location, *table),
             Imported::Simulation(simulation) => self.auxiliary.add_simulation(location, *simulation),
+            Imported::Model(transformers) => self.configs.push((location, transformers)),
             Imported::CaptureManifest(entries) => self.manifests.push(Manifest { location, entries }),
         }
     }

@@ -21,9 +21,11 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::inference::Hints;
 use crate::fixes::experiments::{ExperimentResult, Script};
 use crate::fixes::{self, Changes};
 use crate::hardware::{self, Detection, Device};
+use crate::model::{Model, Workload};
 use crate::report::{GpuChoice, Notice, NoticeCode, Report, WhatIf};
 use crate::text::{code, counted};
 use crate::trace::{Gpu, Trace};
@@ -57,6 +59,8 @@ pub struct Options {
     pub range: Option<TimeRange>,
     /// Results of experiments, besides those that came with the trace.
     pub results: Vec<ExperimentResult>,
+    /// The model and the batch. A model here replaces a config that came with the trace.
+    pub workload: Workload,
     /// Has [`Session::report_against`] replace the names of files, hosts and modules.
     pub remove_names: bool,
 }
@@ -69,6 +73,7 @@ impl Options {
             || self.range.is_some()
             || self.device.is_some()
             || !self.results.is_empty()
+            || self.workload != Workload::default()
     }
 }
 
@@ -80,6 +85,8 @@ pub struct Session {
     auxiliary: AuxiliaryInputs,
     skipped: Vec<SkippedFile>,
     results: Vec<ExperimentResult>,
+    /// The config that came with the trace.
+    model: Option<Model>,
     /// The analysis of the latest report's GPU. Only one is kept, so that memory does not grow with each GPU looked at.
     cache: Option<AnalysisCache>,
 }
@@ -132,18 +139,20 @@ impl Session {
         };
         let gpus = self.gpus();
         let gpu_in_trace = selected_gpu - self.held_gpus().start;
-        self.cache.take_if(|cache| cache.selected_gpu != selected_gpu);
-        let cache = self.cache.get_or_insert_with(|| AnalysisCache::new(selected_gpu, trace, gpu_in_trace));
+        let gpu = &trace.gpus[gpu_in_trace];
+        let detected = hardware::detect(trace.device_record(gpu));
+        let hints = Hints { workload: self.workload(options), device: detected.peaks.clone().or(options.device.clone()) };
+        self.cache.take_if(|cache| cache.selected_gpu != selected_gpu || cache.hints != hints);
+        let cache = self.cache.get_or_insert_with(|| AnalysisCache::new(selected_gpu, trace, gpu_in_trace, hints));
         if !cache.select(trace, gpu_in_trace, options) {
             let message =
                 "The chosen step or range holds no time of the window, so this report covers the whole window.";
             notices.push(Notice::warning(NoticeCode::EmptyRange, message.to_owned()));
         }
 
-        let gpu = &trace.gpus[gpu_in_trace];
         let device = match &options.device {
             Some(device) => Detection::chosen(device.clone(), trace.device_record(gpu)),
-            None => hardware::detect(trace.device_record(gpu)),
+            None => detected,
         };
         let link_gb_s = device.peaks.as_ref().and_then(|device| device.link_gb_s);
         let (ranks, rank_notices) = self.index.compare_ranks(selected_gpu, link_gb_s);
@@ -166,6 +175,11 @@ impl Session {
         let (report, advice) = assemble::build(inputs, device);
         cache.advice = advice;
         report
+    }
+
+    /// The workload in `options`, with the drop's own config if they name no model.
+    pub fn workload(&self, options: &Options) -> Workload {
+        Workload { model: options.workload.model.clone().or(self.model.clone()), ..options.workload.clone() }
     }
 
     /// The length of the whole window of the latest report's GPU, or `None` if that report has no timeline.

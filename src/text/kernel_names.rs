@@ -61,7 +61,7 @@ pub fn short_kernel(symbol: &str) -> String {
 }
 
 /// The symbol as C++, or as it is if it is not mangled or cannot be read.
-fn demangled(symbol: &str) -> Cow<'_, str> {
+pub fn demangled(symbol: &str) -> Cow<'_, str> {
     if !symbol.starts_with("_Z") || symbol.len() > MAX_MANGLED_BYTES {
         return symbol.into();
     }

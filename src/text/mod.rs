@@ -7,7 +7,7 @@ mod numbers;
 mod sentences;
 mod units;
 
-pub use kernel_names::short_kernel;
+pub use kernel_names::{demangled, short_kernel};
 pub use names::*;
 pub use numbers::*;
 pub use sentences::*;

@@ -52,6 +52,21 @@ pub struct Geometry {
     pub threads: u32,
     pub registers: u32,
     pub shared_bytes: Option<u32>,
+    /// The blocks along x, y and z, or zeros if only their number is known.
+    pub axes: [u32; 3],
+}
+
+impl Geometry {
+    /// The axes of a grid of which each size may be missing.
+    pub fn axes_of(grid: [Option<u64>; 3]) -> [u32; 3] {
+        let axes = grid.map(|size| size.and_then(|size| size.try_into().ok()).unwrap_or(0));
+        if axes.contains(&0) { [0; 3] } else { axes }
+    }
+
+    /// The form in which launches are grouped and joined to counters, since most counter files have no axes.
+    pub fn without_axes(self) -> Self {
+        Self { axes: [0; 3], ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -74,7 +74,7 @@ impl KernelTable {
     /// Adds one launch. Counts are averaged over launches, and rates over time.
     pub fn add(&mut self, name: String, geometry: Geometry, nanos: Option<f64>, counters: BTreeMap<String, f64>) {
         let nanos = nanos.filter(|&nanos| nanos > 0.0 && nanos < MAX_VALUE);
-        let stats = self.launches.entry((name, geometry)).or_default();
+        let stats = self.launches.entry((name, geometry.without_axes())).or_default();
         stats.count += 1;
         if let Some(nanos) = nanos {
             stats.nanos.add(nanos, 1.0);

@@ -50,7 +50,10 @@ impl Pattern {
     }
 }
 
-/// An op's name without its namespace and underscores: `add` for `aten::add_`.
+/// An op's name without its namespace and underscores: `add` for `aten::add_`. A kernel with no op has its role.
 pub fn bare_name(row: &OpSignature) -> &str {
+    if let Some(inferred) = row.inferred.as_ref().filter(|_| row.synthetic) {
+        return &inferred.role;
+    }
     row.name.rsplit("::").next().unwrap_or(&row.name).trim_matches('_')
 }

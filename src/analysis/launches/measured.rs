@@ -44,7 +44,7 @@ struct RowSums {
     lacks_flops: bool,
 }
 
-/// Fills in the cost of each row that has none, from the counters that came with the trace.
+/// Fills in the cost of each row that has none or only an inferred one, from the counters that came with the trace.
 pub fn cost_rows(trace: &Trace, gpu: &Gpu, analysis: &mut Analysis) {
     let Some(table) = trace.counters.as_ref().filter(|table| !table.is_of_other_gpu(trace.device_record(gpu))) else {
         return;
@@ -60,7 +60,7 @@ pub fn cost_rows(trace: &Trace, gpu: &Gpu, analysis: &mut Analysis) {
     let mut by_row_and_group: BTreeMap<(usize, usize), Launches> = BTreeMap::new();
     for event in analysis.events.iter().filter(|event| event.kind == GpuKind::Kernel) {
         let Some(row) = event.call.map(|call| analysis.calls[call].row) else { continue };
-        if analysis.rows[row].cost.is_none()
+        if (analysis.rows[row].cost.is_none() || analysis.rows[row].inferred.is_some())
             && let Some(&group) = indices.get(&(&trace.strings[event.name], event.geometry(trace, gpu)))
         {
             let launches = by_row_and_group.entry((row, group)).or_default();
@@ -77,7 +77,7 @@ pub fn cost_rows(trace: &Trace, gpu: &Gpu, analysis: &mut Analysis) {
         if !row.transfer
             && let Some(cost) = sums.cost(row)
         {
-            row.cost = Some(cost);
+            (row.cost, row.inferred) = (Some(cost), None);
             row.totals.rate_by_mean();
         }
     }

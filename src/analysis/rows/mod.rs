@@ -1,15 +1,18 @@
 //! Merges calls with the same arguments into rows, and costs each row once.
 
+mod inferred;
 mod recorded;
 mod signature;
 
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
+pub use inferred::join_helpers;
 pub use signature::OpSignature;
 use signature::{HelperKind, Totals};
 
 use super::attribution::{OpCall, OpId, Owner};
+use super::inference::Works;
 use super::origin::{self, Origins};
 use super::serving::ServingSteps;
 use super::tree::Tree;
@@ -29,6 +32,7 @@ pub struct Context<'a> {
     pub origins: &'a Origins,
     pub events: &'a [Event],
     pub serving: &'a ServingSteps,
+    pub works: &'a Works,
     /// The analysis of the whole window, if `events` are clipped to a range of it.
     pub whole: Option<&'a Analysis>,
 }
@@ -63,6 +67,9 @@ pub fn merge(context: &Context, calls: &mut [OpCall], call_events: &[usize]) -> 
     let mut by_key: FxHashMap<RowKey, usize> = FxHashMap::default();
     let mut rows: Vec<OpSignature> = Vec::new();
     let mut events: Vec<&Event> = Vec::new();
+    // The rows that are split from each row by their inferred work.
+    let mut by_works: FxHashMap<usize, FxHashMap<Vec<u32>, usize>> = FxHashMap::default();
+    let mut works = Vec::new();
 
     for call in calls.iter_mut() {
         events.clear();
@@ -76,6 +83,19 @@ pub fn merge(context: &Context, calls: &mut [OpCall], call_events: &[usize]) -> 
             rows.push(context.row(key, call, described, longest));
             rows.len() - 1
         });
+        if !context.works.is_empty() && inferred::is_wanted(&rows[call.row]) {
+            inferred::list_works(described, context.works, &mut works);
+            if !works.is_empty() {
+                let split = by_works.entry(call.row).or_default();
+                call.row = split.get(&works).copied().unwrap_or_else(|| {
+                    let mut row = context.row(key, call, described, longest);
+                    inferred::apply(&mut row, &works, context.works);
+                    rows.push(row);
+                    split.insert(works.clone(), rows.len() - 1);
+                    rows.len() - 1
+                });
+            }
+        }
 
         let totals = &mut rows[call.row].totals;
         totals.add_call(call.time, unclipped.as_ref().map_or(call.time, |call| call.time));
@@ -87,11 +107,12 @@ pub fn merge(context: &Context, calls: &mut [OpCall], call_events: &[usize]) -> 
     sort_by_time(rows, calls)
 }
 
-/// Sorts the rows, longest first, and points the calls at their new indices.
+/// Sorts the rows that have calls, longest first, and points the calls at their new indices.
 fn sort_by_time(rows: Vec<OpSignature>, calls: &mut [OpCall]) -> Vec<OpSignature> {
     let mut numbered: Vec<(usize, OpSignature)> = rows.into_iter().enumerate().collect();
-    numbered.sort_by_key(|(_, row)| Reverse(row.totals.time));
     let mut new_index = vec![0; numbered.len()];
+    numbered.retain(|(_, row)| row.totals.calls > 0);
+    numbered.sort_by_key(|(_, row)| Reverse(row.totals.time));
     for (new, &(old, _)) in numbered.iter().enumerate() {
         new_index[old] = new;
     }
@@ -152,7 +173,8 @@ impl Context<'_> {
         let whole = self.whole?;
         // The nodes of the whole window's tree mean nothing in this one.
         let adopt = |event: &Event| Event { node: inside[0].node, call: None, ..*event };
-        if matches!(call.owner, Owner::Synthetic { .. }) {
+        let is_alone = |call: &OpCall| matches!(call.owner, Owner::Synthetic { .. });
+        if is_alone(call) && !whole.unclipped_call(inside[0]).is_some_and(is_alone) {
             let event = whole.unclipped(inside[0]).filter(|event| event.duration() > call.time)?;
             return Some(UnclippedCall { events: vec![adopt(event)], time: event.duration() });
         }
@@ -168,7 +190,7 @@ impl Context<'_> {
             Owner::BackwardOf(_) => (None, call.node),
             Owner::Synthetic { op } => (None, op.or(call.node)),
         };
-        let costed = self.costed_op(call).map(|id| (id, id.op(trace)));
+        let costed = call.costed_op(self.tree).map(|id| (id, id.op(trace)));
         let category = names.category(costed.map(|(_, op)| op.name), stage, longest.name);
         let mut key = RowKey {
             name: named_by.map_or(TextId::EMPTY, |node| tree.nodes[node].name),
@@ -190,18 +212,6 @@ impl Context<'_> {
             key.variant = self.inner_view(id);
         }
         key
-    }
-
-    /// The op whose arguments describe a call.
-    fn costed_op(&self, call: &OpCall) -> Option<OpId> {
-        match call.owner {
-            Owner::Op { .. } => {
-                let node = &self.tree.nodes[call.node?];
-                Some(OpId { thread: node.thread, row: node.row })
-            }
-            Owner::BackwardOf(forward) => Some(forward),
-            Owner::Synthetic { .. } => None,
-        }
     }
 
     /// Finds the view inside an indexing op, which is the only record of the size of its result.
@@ -248,6 +258,7 @@ impl Context<'_> {
                     cost::with_recorded_work(modelled, owner, &args, shape.bytes as f64, shape.flops as f64)
                 }
             },
+            inferred: None,
             args,
             synthetic: key.kernel.is_some(),
             replayed: longest
@@ -271,7 +282,7 @@ impl Context<'_> {
 
     /// Applies the op's cost model to a call.
     fn cost(&self, key: RowKey, call: &OpCall, args: &Args, events: &[&Event]) -> Option<Cost> {
-        let id = self.costed_op(call)?;
+        let id = call.costed_op(self.tree)?;
         let (OpId { thread, row }, op) = (id, id.op(self.trace));
         let (strings, ops) = (&self.trace.strings, &self.trace.threads[thread].ops);
         let model = cost::model(&strings[op.name])?;

@@ -1,6 +1,7 @@
 //! An op signature, which is one row of the report's table of operations.
 
 use crate::analysis::origin::Origin;
+use crate::cost::inferred::InferredLabel;
 use crate::cost::{self, Args, Category, Cost, ServingStep};
 use crate::report::KernelPath;
 use crate::trace::{Geometry, Nanos, RecordId, Shape, TextId};
@@ -12,6 +13,8 @@ pub struct OpSignature {
     pub shape: RecordId<Shape>,
     pub args: Args,
     pub cost: Option<Cost>,
+    /// Set if `cost` is inferred, and not worked out from recorded shapes.
+    pub inferred: Option<InferredLabel>,
     /// Whether the row is a kernel that no op owns.
     pub synthetic: bool,
     /// Whether it was launched by a graph replay that no capture explains.

@@ -3,6 +3,7 @@
 use crate::cost::Category::{InferenceAttention, SdpaFwd};
 use crate::cost::args::count;
 use crate::cost::builder::CostBuilder;
+use crate::cost::dtype::Dtype;
 use crate::cost::kernel::LowerName;
 use crate::cost::model::Op;
 use crate::cost::{Cost, Invocation, TokenSums, Work, modelled_category};
@@ -25,16 +26,35 @@ fn cost(call: &Invocation) -> Option<Cost> {
     let prefill_has_own_row = (call.inner_ops)().iter().any(|(name, _)| is_attention(name));
     let (prefill, decode) = (if prefill_has_own_row { TokenSums::default() } else { step.prefill }, step.decode);
 
-    let (cached_dim, expanded_dim) = (latent as f64 + rotary as f64, head_dim as f64 + value_dim);
-    let absorbed_dim = cached_dim + latent as f64;
-    let prefill_pairs = prefill.qk as f64 - prefill.qq as f64 / 2.0;
-    let flops = 2.0 * heads as f64 * (expanded_dim * prefill_pairs + absorbed_dim * decode.qk as f64);
-    let per_head = expanded_dim * (prefill.q as f64 + prefill.k as f64) + absorbed_dim * decode.q as f64;
     let stored = (call.latest_op)("_C_cache_ops::concat_and_cache_mla").and_then(|store| store.tensor(2)?.dtype());
-    CostBuilder::matrix(flops, dtype, Work::PagedAttention { query_heads: heads, kv_heads: 1, head_dim })
-        .extra_traffic(heads as f64 * per_head, dtype)
-        .extra_traffic(cached_dim * decode.k as f64, stored.or(dtype))
-        .finish()
+    LatentShape { heads, head_dim, value_dim, latent, rotary, dtype, cache_type: stored.or(dtype) }.cost(prefill, decode)
+}
+
+/// The heads, ranks and types of latent attention.
+#[derive(Clone, Copy)]
+pub struct LatentShape {
+    pub heads: u64,
+    pub head_dim: u64,
+    pub value_dim: f64,
+    pub latent: u64,
+    pub rotary: u64,
+    pub dtype: Option<Dtype>,
+    pub cache_type: Option<Dtype>,
+}
+
+impl LatentShape {
+    pub fn cost(self, prefill: TokenSums, decode: TokenSums) -> Option<Cost> {
+        let Self { heads, head_dim, value_dim, latent, rotary, dtype, cache_type } = self;
+        let (cached_dim, expanded_dim) = (latent as f64 + rotary as f64, head_dim as f64 + value_dim);
+        let absorbed_dim = cached_dim + latent as f64;
+        let prefill_pairs = prefill.qk as f64 - prefill.qq as f64 / 2.0;
+        let flops = 2.0 * heads as f64 * (expanded_dim * prefill_pairs + absorbed_dim * decode.qk as f64);
+        let per_head = expanded_dim * (prefill.q as f64 + prefill.k as f64) + absorbed_dim * decode.q as f64;
+        CostBuilder::matrix(flops, dtype, Work::PagedAttention { query_heads: heads, kv_heads: 1, head_dim })
+            .extra_traffic(heads as f64 * per_head, dtype)
+            .extra_traffic(cached_dim * decode.k as f64, cache_type)
+            .finish()
+    }
 }
 
 #[cfg(test)]

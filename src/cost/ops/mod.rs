@@ -2,7 +2,7 @@
 
 mod activation;
 mod attention;
-mod attention_mask;
+pub mod attention_mask;
 mod attention_ops;
 mod convolution;
 mod elementwise;
@@ -11,12 +11,12 @@ mod gemm;
 pub mod generated;
 mod grouped_gemm;
 mod indexing;
-mod latent_attention;
+pub mod latent_attention;
 pub mod moe;
 mod movement;
 mod norm;
 mod optimiser;
-mod paged_attention;
+pub mod paged_attention;
 mod pooling;
 mod quantised_weights;
 mod recurrent;

@@ -171,7 +171,7 @@ impl MoeLayer {
         builder.write(&[self.tokens, self.hidden], self.result_type).finish()
     }
 
-    fn fused(self) -> Option<Cost> {
+    pub fn fused(self) -> Option<Cost> {
         let dims = [self.tokens, self.hidden];
         let weighted_sum = count(&dims) * (2.0 * self.top_k as f64 - 1.0);
         self.builder(self.gates + 1, weighted_sum)?
@@ -187,7 +187,7 @@ impl MoeLayer {
             return None;
         }
         let weights = count(&[matrices, self.hidden, self.width]);
-        let untouched = (1.0 - top_k as f64 / experts as f64).powf(tokens as f64);
+        let untouched = (1.0 - top_k as f64 / experts as f64).powi(tokens.try_into().unwrap_or(i32::MAX));
         let flops = self.local_share * (count(&[2, tokens, top_k]) * weights + other_flops);
         let builder = CostBuilder::matrix(flops, self.arithmetic, Work::Moe { tokens, experts, top_k });
         let touched = self.local_share * experts as f64 * (1.0 - untouched);

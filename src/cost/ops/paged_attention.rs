@@ -32,7 +32,7 @@ pub const OPS: &[Op] = &[
     }),
 ];
 
-const WHOLE_CONTEXT: &str =
+pub const WHOLE_CONTEXT: &str =
     "figures assume that the layer attends to the whole context, as no sliding window is recorded";
 
 /// The queries and the KV cache of one call.
@@ -77,6 +77,43 @@ impl<'a> PagedAttention<'a> {
             return None;
         }
         let (prefill, decode) = self.share_of(call.step.filter(|step| step.detailed)?, rows)?;
+        let Self { kv_heads, value_dim, cache_type, window, .. } = *self;
+        PagedShape { query_heads, kv_heads, head_dim, value_dim, dtype: self.q.dtype(), cache_type, window }.cost(prefill, decode)
+    }
+
+    /// The prefill and decode work of this call. An engine may give the two to different ops.
+    fn share_of(&self, ServingStep { prefill, decode, .. }: ServingStep, rows: u64) -> Option<(TokenSums, TokenSums)> {
+        let (none, all) = (TokenSums::default(), prefill.q.saturating_add(decode.q));
+        if self.decode_only {
+            Some((none, decode))
+        } else if rows == all || (self.padded && rows > all) {
+            Some((prefill, decode))
+        } else if rows == prefill.q {
+            Some((prefill, none))
+        } else if rows == decode.q {
+            Some((none, decode))
+        } else {
+            None
+        }
+    }
+}
+
+/// The heads and types of attention over a KV cache.
+#[derive(Clone, Copy)]
+pub struct PagedShape {
+    pub query_heads: u64,
+    pub kv_heads: u64,
+    pub head_dim: u64,
+    pub value_dim: u64,
+    pub dtype: Option<Dtype>,
+    pub cache_type: Option<Dtype>,
+    /// As in [`PagedAttention::window`].
+    pub window: Option<f64>,
+}
+
+impl PagedShape {
+    pub fn cost(self, prefill: TokenSums, decode: TokenSums) -> Option<Cost> {
+        let Self { query_heads, kv_heads, head_dim, dtype, .. } = self;
         let windowed = |sum: f64, tokens: u64| {
             self.window.filter(|window| window.is_finite()).map_or(sum, |window| sum.min(window * tokens as f64))
         };
@@ -95,34 +132,17 @@ impl<'a> PagedAttention<'a> {
             (side.k.saturating_sub(side.q) as f64).min(before_first_query * side.requests.max(1) as f64)
         };
         let (depth, tokens) = (head_dim as f64 + self.value_dim as f64, prefill.q.saturating_add(decode.q));
-        let (dtype, kv_heads) = (self.q.dtype(), self.kv_heads);
         CostBuilder::matrix(
             2.0 * query_heads as f64 * depth * pairs,
             dtype,
             Work::PagedAttention { query_heads, kv_heads, head_dim },
         )
-        .read_part(self.q, count(&[tokens, query_heads, head_dim]))
+        .read_as(&[tokens, query_heads, head_dim], dtype)
         .extra_traffic(count(&[tokens, kv_heads]) * depth, dtype)
         .extra_traffic((cached(prefill) + cached(decode)) * kv_heads as f64 * depth, self.cache_type)
         .write(&[tokens, query_heads, self.value_dim], dtype)
         .assuming(self.window.is_none().then_some(WHOLE_CONTEXT))
         .finish()
-    }
-
-    /// The prefill and decode work of this call. An engine may give the two to different ops.
-    fn share_of(&self, ServingStep { prefill, decode, .. }: ServingStep, rows: u64) -> Option<(TokenSums, TokenSums)> {
-        let (none, all) = (TokenSums::default(), prefill.q.saturating_add(decode.q));
-        if self.decode_only {
-            Some((none, decode))
-        } else if rows == all || (self.padded && rows > all) {
-            Some((prefill, decode))
-        } else if rows == prefill.q {
-            Some((prefill, none))
-        } else if rows == decode.q {
-            Some((none, decode))
-        } else {
-            None
-        }
     }
 }
 

@@ -110,11 +110,11 @@ fn diagnose(context: &Context, surroundings: &Surroundings, group: &ScoredGroup)
     }
     explanations.sort_by(|a, b| b.score.total_cmp(&a.score));
     let Explanation { rule, lead, mut diagnosis, .. } = explanations.remove(0);
-    if group.key == GroupKey::Pooled {
-        let (ops, category) = (counted(group.signatures.len() as u64, "small op"), rows[lead].category.name());
-        diagnosis.title = format!("{ops} in category {category} add up, and have no roofline");
-        diagnosis.insight =
-            format!("{ops} take {} of total time together. {}", percentage(share(context, group)), diagnosis.insight);
+    let is_mixed = group.key == GroupKey::Unrated && group.rows().any(|row| rows[row].name != rows[lead].name);
+    if is_mixed {
+        let (ops, share) = (counted(group.signatures.len() as u64, "operation"), percentage(share(context, group)));
+        diagnosis.title = format!("{ops} in {share} of the time have no roofline");
+        diagnosis.insight = format!("The work of {ops} is not known, and they take {share} of total time. The largest: {}", diagnosis.insight);
     }
 
     let impact = group.impact();
@@ -132,7 +132,7 @@ fn diagnose(context: &Context, surroundings: &Surroundings, group: &ScoredGroup)
     let time: Nanos = group.rows().map(|row| rows[row].totals.time).sum();
     let finding = Finding {
         rule: rule.id.to_owned(),
-        title: text::capitalised(&diagnosis.title) + &phrases::library_suffix(row),
+        title: text::capitalised(&diagnosis.title) + &if is_mixed { String::new() } else { phrases::library_suffix(row) },
         impact: Some(impact),
         insight: diagnosis.insight,
         action,
@@ -166,11 +166,16 @@ fn identification(
 ) -> String {
     let rows = &context.analysis.rows;
     let lead = &rows[lead];
+    let kind = match lead.library {
+        _ if group.rows().any(|row| rows[row].category != lead.category) => "several categories".to_owned(),
+        Some(library) if group.rows().all(|row| rows[row].library == lead.library) => {
+            format!("category {}, run by {library},", lead.category.name())
+        }
+        _ => format!("category {}", lead.category.name()),
+    };
     let mut text = format!(
-        "{} in category {}{} take{} {} in {}, {} of total time, {}.",
+        "{} in {kind} take{} {} in {}, {} of total time, {}.",
         counted(group.signatures.len() as u64, "signature"),
-        lead.category.name(),
-        lead.library.map(|library| format!(", run by {library},")).unwrap_or_default(),
         if group.signatures.len() == 1 { "s" } else { "" },
         duration(time as f64),
         counted(group.rows().map(|row| rows[row].totals.calls).sum(), "call"),
@@ -179,6 +184,9 @@ fn identification(
     );
     if lead.origin.module.is_some() || lead.origin.source.is_some() {
         text += &format!(" The one described here first runs{}.", phrases::location(&lead.origin));
+    }
+    if let Some(label) = &lead.inferred {
+        text += &format!(" Its work is inferred from {}.", phrases::inferred_from(context.analysis, label));
     }
     let claimed: Nanos = group.rows().map(|row| surroundings.claimed[row]).sum();
     if claimed > 0 {

@@ -3,6 +3,7 @@
 use super::surroundings::Surroundings;
 use crate::analysis::OpSignature;
 use crate::analysis::roofline::RooflinePoint;
+use crate::cost::inferred::{InferredLabel, Source};
 use crate::cost::{self, Cost, Work};
 use crate::findings::{Context, phrases};
 use crate::report::Bound;
@@ -73,35 +74,40 @@ impl<'a> OpContext<'a> {
 
     /// A phrase that names the op, its sizes and where in the program it runs.
     pub fn what(&self) -> String {
-        let name = text::code(&self.row.name);
-        let precision = self
-            .cost()
-            .and_then(|cost| cost.precision)
-            .map_or(String::new(), |precision| format!(", {}", precision.name()));
-        let sized = match self.work() {
-            Some(Work::Gemm { batch: 1, m, n, k, .. }) => format!("{name} (M={m}, N={n}, K={k}{precision})"),
-            Some(Work::Gemm { batch, m, n, k, .. }) => {
-                format!("{name} (batch {batch}, M={m}, N={n}, K={k}{precision})")
-            }
-            Some(Work::Convolution { batch, in_channels, out_channels, kernel, .. }) => {
-                let window = kernel.iter().map(u64::to_string).collect::<Vec<_>>().join("×");
-                format!("{name} ({window}, {in_channels} to {out_channels} channels, batch {batch}{precision})")
-            }
-            Some(Work::Attention { batch, query_heads, query_len, key_len, head_dim, .. }) => {
-                format!(
-                    "{name} (batch {batch}, {query_heads} heads of {head_dim}, {query_len} × {key_len} \
-                     tokens{precision})"
-                )
-            }
-            Some(Work::PagedAttention { query_heads, kv_heads, head_dim }) => {
-                format!("{name} ({query_heads} query and {kv_heads} key heads of {head_dim}{precision})")
-            }
-            Some(Work::Moe { tokens, experts, top_k }) => {
-                format!("{name} ({tokens} tokens, {top_k} of {experts} experts{precision})")
-            }
-            _ => phrases::operation(self.row),
+        let inferred = self.row.inferred.as_ref();
+        let name = if inferred.is_some() && self.row.synthetic { self.kernel_label() } else { text::code(&self.row.name) };
+        let role = inferred.map(|label| format!("inferred {}", label.role));
+        let sized = match (role, self.sizes()) {
+            (Some(role), Some(sizes)) => format!("{name} ({role}: {sizes})"),
+            (Some(role), None) => format!("{name} ({role})"),
+            (None, Some(sizes)) => format!("{name} ({sizes})"),
+            (None, None) => phrases::operation(self.row),
         };
         sized + &phrases::location(&self.row.origin)
+    }
+
+    /// The sizes and the precision of matrix work.
+    fn sizes(&self) -> Option<String> {
+        let sizes = match self.work()? {
+            Work::Gemm { batch: 1, m, n, k, .. } => format!("M={m}, N={n}, K={k}"),
+            Work::Gemm { batch, m, n, k, .. } => format!("batch {batch}, M={m}, N={n}, K={k}"),
+            Work::Convolution { batch, in_channels, out_channels, kernel, .. } => {
+                let window = kernel.iter().map(u64::to_string).collect::<Vec<_>>().join("×");
+                format!("{window}, {in_channels} to {out_channels} channels, batch {batch}")
+            }
+            Work::Attention { batch, query_heads, query_len, key_len, head_dim, .. } => {
+                format!("batch {batch}, {query_heads} heads of {head_dim}, {query_len} × {key_len} tokens")
+            }
+            Work::PagedAttention { query_heads, kv_heads, head_dim } => {
+                format!("{query_heads} query and {kv_heads} key heads of {head_dim}")
+            }
+            Work::Moe { tokens, experts, top_k } => format!("{tokens} tokens, {top_k} of {experts} experts"),
+            _ => return None,
+        };
+        Some(match self.cost()?.precision {
+            Some(precision) => format!("{sizes}, {}", precision.name()),
+            None => sizes,
+        })
     }
 
     /// A phrase that gives its efficiency: `reaches 34% of the memory bandwidth`.
@@ -144,9 +150,13 @@ impl<'a> OpContext<'a> {
         }
     }
 
-    /// The op's name, or a synthetic row's kernel, short enough for a title.
+    /// The op's role in a layer, its name, or a synthetic row's kernel, short enough for a title.
     pub fn label(&self) -> String {
-        if self.row.synthetic { self.kernel_label() } else { text::code(&text::shortened(&self.row.name)) }
+        match &self.row.inferred {
+            Some(InferredLabel { role, source: Source::Model { .. } }) => format!("the {role}"),
+            _ if self.row.synthetic => self.kernel_label(),
+            _ => text::code(&text::shortened(&self.row.name)),
+        }
     }
 
     pub fn kernel_label(&self) -> String {

@@ -13,8 +13,6 @@ use crate::report::{Bound, Impact};
 
 /// A group is a finding only if its mid score reaches this percentage of total time.
 pub const MIN_FINDING_MID: f64 = 0.5;
-/// Unrated ops that are each too small for a finding make one together from this percentage of total time.
-const MIN_POOLED_PERCENT: f64 = 10.0;
 /// Signatures on different sides of one of these efficiencies go to different findings.
 const EFFICIENCY_BAND_EDGES: [f64; 2] = [30.0, 60.0];
 const COLLECTIVE_WORDS: [&str; 6] = ["all_reduce", "collective", "ncclkernel", "rccl", "broadcast", "allgather"];
@@ -24,10 +22,10 @@ const COLLECTIVE_WORDS: [&str; 6] = ["all_reduce", "collective", "ncclkernel", "
 pub enum GroupKey<'a> {
     /// They are scored by their distance from the roofline.
     Quantified { bound: Bound, library: Option<&'static str>, band: usize },
-    /// They have no usable roofline, and are scored by their share of time alone.
-    Heuristic { name: &'a str },
-    /// The same, for ops of many names that are each too small for a finding.
-    Pooled,
+    /// They are above their roof, and are scored by their share of time alone.
+    AboveRoof { name: &'a str },
+    /// They have no roofline, and are scored the same way. They make one finding, whatever their category.
+    Unrated,
 }
 
 pub struct ScoredSignature {
@@ -47,7 +45,7 @@ impl ScoredGroup<'_> {
     pub fn impact(&self) -> Impact {
         match self.key {
             GroupKey::Quantified { .. } => Impact::of_gap(self.percent()),
-            GroupKey::Heuristic { .. } | GroupKey::Pooled => Impact::of_share(self.percent()),
+            GroupKey::AboveRoof { .. } | GroupKey::Unrated => Impact::of_share(self.percent()),
         }
     }
 
@@ -68,21 +66,12 @@ pub fn groups<'a>(context: &Context<'a>, surroundings: &Surroundings) -> Vec<Sco
     for (index, row) in analysis.rows.iter().enumerate().filter(|(_, row)| is_scored(row)) {
         let share = analysis.row_share(row) * surroundings.unclaimed(row, index);
         if let Some((key, percent)) = score(row, context.roofline_points[index], share) {
-            by_key.entry((row.category, key)).or_default().push(ScoredSignature { row: index, percent });
+            let category = if key == GroupKey::Unrated { Category::Other } else { row.category };
+            by_key.entry((category, key)).or_default().push(ScoredSignature { row: index, percent });
         }
     }
-    let mut groups = Vec::new();
-    let mut pools: BTreeMap<Category, Vec<ScoredSignature>> = BTreeMap::new();
-    for ((category, key), signatures) in by_key {
-        let group = ScoredGroup { key, signatures };
-        if group.impact().mid >= MIN_FINDING_MID {
-            groups.push(group);
-        } else if matches!(group.key, GroupKey::Heuristic { .. }) {
-            pools.entry(category).or_default().extend(group.signatures);
-        }
-    }
-    let pools = pools.into_values().map(|signatures| ScoredGroup { key: GroupKey::Pooled, signatures });
-    groups.extend(pools.filter(|pool| pool.percent() >= MIN_POOLED_PERCENT));
+    let groups = by_key.into_iter().map(|((_, key), signatures)| ScoredGroup { key, signatures });
+    let mut groups: Vec<ScoredGroup> = groups.filter(|group| group.impact().mid >= MIN_FINDING_MID).collect();
     for group in &mut groups {
         group.signatures.sort_by(|a, b| b.percent.total_cmp(&a.percent));
     }
@@ -111,9 +100,10 @@ fn score(row: &OpSignature, point: Option<RooflinePoint>, share: f64) -> Option<
     if share <= 0.0 {
         return None;
     }
-    let Some(point) = point.filter(|point| point.position != RoofPosition::Anomaly) else {
-        return Some((GroupKey::Heuristic { name: &row.name }, share));
-    };
+    let Some(point) = point else { return Some((GroupKey::Unrated, share)) };
+    if point.position == RoofPosition::Anomaly {
+        return Some((GroupKey::AboveRoof { name: &row.name }, share));
+    }
     // Kernels that run at once also share the roof: four at a quarter of it leave nothing to recover.
     let high = (1.0 - point.efficiency * row.totals.concurrency() / attainable_percent(row, point)) * share;
     if point.position == RoofPosition::BelowRoof && high > 0.0 {

@@ -50,6 +50,7 @@ impl Launch {
             shared_bytes: rounded_count(
                 shared("static").zip(shared("dynamic")).map(|(fixed, dynamic)| fixed + dynamic),
             ),
+            ..Geometry::default()
         }
     }
 

@@ -88,6 +88,7 @@ impl Rows for GpuTrace {
             correlation: id(self.correlation).unwrap_or(0),
             geometry: Geometry {
                 blocks: volume(self.grid.map(id)),
+                axes: Geometry::axes_of(self.grid.map(id)),
                 threads: u32_or_zero(Some(volume(self.block.map(id)))),
                 registers: u32_or_zero(id(self.registers)),
                 shared_bytes: shared.and_then(|(fixed, dynamic)| (fixed + dynamic).try_into().ok()),

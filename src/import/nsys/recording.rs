@@ -143,6 +143,7 @@ impl Recording {
         let shared = sizes.static_shared_bytes.zip(sizes.dynamic_shared_bytes);
         let geometry = Geometry {
             blocks: volume(sizes.grid),
+            axes: Geometry::axes_of(sizes.grid),
             threads: u32_or_zero(Some(volume(sizes.block))),
             registers: u32_or_zero(sizes.registers),
             shared_bytes: shared.and_then(|(fixed, dynamic)| fixed.checked_add(dynamic)?.try_into().ok()),

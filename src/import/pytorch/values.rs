@@ -165,12 +165,19 @@ pub fn geometry(trace: &mut Trace, event: Event) -> RecordId<Geometry> {
     if !event.has(Field::Grid) {
         return RecordId::default();
     }
-    let volume = |field| {
-        let sizes = event.raw(field).split(|byte| !matches!(byte, b'0'..=b'9' | b'.')).filter(|part| !part.is_empty());
-        sizes.filter_map(json::identifier).reduce(u64::saturating_mul).unwrap_or(0)
+    let sizes = |field| {
+        let parts = event.raw(field).split(|byte| !matches!(byte, b'0'..=b'9' | b'.')).filter(|part| !part.is_empty());
+        parts.filter_map(json::identifier)
     };
+    let volume = |field| sizes(field).reduce(u64::saturating_mul).unwrap_or(0);
+    let (mut blocks, mut axes) = (None, [None; 3]);
+    for (axis, size) in sizes(Field::Grid).enumerate() {
+        blocks = Some(size.saturating_mul(blocks.unwrap_or(1)));
+        axes[axis.min(2)] = (axis < 3).then_some(size);
+    }
     trace.geometries.intern(Geometry {
-        blocks: volume(Field::Grid),
+        blocks: blocks.unwrap_or(0),
+        axes: Geometry::axes_of(axes),
         threads: volume(Field::Block).try_into().unwrap_or(0),
         registers: event.id_u32(Field::Registers).unwrap_or(0),
         shared_bytes: event.id_u32(Field::SharedBytes),

@@ -147,6 +147,7 @@ impl RocprofCounters {
             threads,
             registers: vector.map_or(0, |vector| vector.saturating_add(count(self.matrix_registers).unwrap_or(0))),
             shared_bytes: count(self.shared),
+            ..Geometry::default()
         };
         let [start, end] = [self.start, self.end].map(|column| timestamp(row, column));
         let nanos = start.zip(end).and_then(|(start, end)| end.checked_sub(start)).map(|nanos| nanos as f64);

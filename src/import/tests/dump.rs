@@ -14,6 +14,7 @@ pub fn outcome<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> String {
     match import(chunks) {
         Ok(Imported::Trace(trace)) => format!("{}\n{:?}", dump(&trace).join("\n"), trace.issues),
         Ok(Imported::Kernels(table)) => format!("{table:?}"),
+        Ok(Imported::Model(transformers)) => format!("{transformers:?}"),
         Ok(Imported::Simulation(totals)) => format!("{totals:?}"),
         Ok(Imported::CaptureManifest(entries)) => format!("{entries:?}"),
         Err(refusal) => refusal.to_string(),

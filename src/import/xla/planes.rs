@@ -272,5 +272,6 @@ fn geometry(details: &str) -> Geometry {
         threads: u32_or_zero(Some(size("block"))),
         registers: u32_or_zero(detail_number(details, "regs").filter(|&count| count <= MAX_REGISTERS)),
         shared_bytes: shared.map(|bytes| bytes as u32),
+        ..Geometry::default()
     }
 }

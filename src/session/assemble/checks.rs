@@ -20,6 +20,8 @@ const MAX_VARIATION: f64 = 1.0;
 const MAX_CATEGORY_ERROR_PERCENT: f64 = 10.0;
 /// Below this share of kernel time, finding nothing means little.
 const MIN_USEFUL_PERCENT: f64 = 50.0;
+/// Less inferred work than this is marked on its own rows only.
+const MIN_INFERRED_PERCENT: f64 = 1.0;
 
 /// How much is known about the kernels' work, as percentages of compute-kernel time.
 pub struct ModelCoverage {
@@ -29,6 +31,10 @@ pub struct ModelCoverage {
     pub replayed: f64,
     /// The time that has FLOPs or bytes.
     pub modelled: f64,
+    /// The part of `modelled` whose work is inferred.
+    pub inferred: f64,
+    /// The part of `shapeless` that has neither FLOPs nor bytes.
+    pub unknown: f64,
     /// The time that has a point on the roofline.
     pub rated: f64,
 }
@@ -38,10 +44,15 @@ impl ModelCoverage {
         let rows = &context.analysis.rows;
         let total: f64 = rows.iter().map(|row| row.totals.compute_time as f64).sum();
         let (mut shapeless, mut replayed, mut modelled, mut rated) = (0.0, 0.0, 0.0, 0.0);
+        let (mut inferred, mut unknown) = (0.0, 0.0);
         for (row, point) in rows.iter().zip(&context.roofline_points) {
             let time = row.totals.compute_time as f64;
             if !row.has_shapes() || row.replayed {
                 shapeless += time;
+                unknown += if row.cost.is_none() { time } else { 0.0 };
+            }
+            if row.inferred.is_some() {
+                inferred += time;
             }
             if row.replayed {
                 replayed += time;
@@ -57,12 +68,23 @@ impl ModelCoverage {
             shapeless: percent(shapeless, total),
             replayed: percent(replayed, total),
             modelled: percent(modelled, total),
+            inferred: percent(inferred, total),
+            unknown: percent(unknown, total),
             rated: percent(rated, total),
         }
     }
 
     pub fn lacks_shapes(&self) -> bool {
         self.shapeless > MIN_USEFUL_PERCENT
+    }
+
+    /// Whether most kernel time has no shapes, and nothing else gives its work.
+    pub fn lacks_work(&self) -> bool {
+        self.unknown > MIN_USEFUL_PERCENT
+    }
+
+    pub fn has_inferred_work(&self) -> bool {
+        self.inferred >= MIN_INFERRED_PERCENT
     }
 
     pub fn how_to_get_shapes(&self, context: &Context) -> String {
@@ -88,7 +110,7 @@ impl ModelCoverage {
     }
 }
 
-/// The large ops whose time varies widely from call to call. Ops without shapes are left out, since they mix calls of
+/// The large ops whose time varies widely from call to call. Ops of unknown size are left out, since they mix calls of
 /// every size.
 pub fn high_variance(context: &Context) -> Vec<HighVariance> {
     let is_large = |row: &&OpSignature| {
@@ -102,7 +124,7 @@ pub fn high_variance(context: &Context) -> Vec<HighVariance> {
             time_ms: millis(row.totals.time),
         })
     };
-    context.analysis.rows.iter().filter(|row| row.has_shapes()).filter(is_large).filter_map(varied).collect()
+    context.analysis.rows.iter().filter(|row| row.has_shapes() || row.inferred.is_some()).filter(is_large).filter_map(varied).collect()
 }
 
 /// The analyses that were tried and could not be done.
@@ -188,7 +210,7 @@ pub fn kernel_checks(
     let mut checks = Vec::new();
 
     let roofline = match findings.compute.iter().filter(|finding| !finding.evidence.heuristic).count() {
-        0 if coverage.lacks_shapes() => needs_shapes(),
+        0 if coverage.lacks_work() => needs_shapes(),
         0 if context.device.is_none() => {
             CheckOutcome::could_not_run("The device is unknown. Choose one, or type in its peaks.".to_owned())
         }
@@ -211,13 +233,13 @@ pub fn kernel_checks(
     }
 
     let variance = match varied.len() {
-        0 if coverage.lacks_shapes() => needs_shapes(),
+        0 if coverage.lacks_work() => needs_shapes(),
         found => CheckOutcome::of_count(found, "operation", "No large operation varies by more than its mean."),
     };
     checks.push(variance.named("Timing variance", Tier::Compute));
 
     let fusion = match findings.fusion.len() {
-        0 if coverage.lacks_shapes() => needs_shapes(),
+        0 if coverage.lacks_work() => needs_shapes(),
         0 if coverage.modelled < MIN_USEFUL_PERCENT => needs_models(),
         found => {
             let if_none = format!("No sequence of kernels would save {MIN_SAVING_PERCENT}% of total time.");

@@ -54,6 +54,9 @@ impl<'a> LaunchAnalysis<'a> {
                 short_name: short_kernel(groups[0].name),
                 count: groups.iter().fold(0, |sum: u64, group| sum.saturating_add(group.count)),
                 time_ms: groups.iter().map(|group| group.time).sum::<Option<f64>>().map(|time| time / 1e6),
+                flops: None,
+                bytes: None,
+                inferred: false,
                 launches,
             }
         };

@@ -5,6 +5,8 @@ mod checks;
 mod from_counters;
 mod from_simulation;
 mod identity;
+mod inference;
+mod kernel_work;
 mod launches;
 mod no_timeline;
 mod notices;
@@ -19,6 +21,7 @@ use crate::findings::{self, Context};
 use crate::fixes::experiments::ExperimentResult;
 use crate::fixes::{self, Diagnoses, Kept};
 use crate::hardware::Detection;
+use crate::model::Model;
 use crate::report::{Findings, GpuChoice, Notice, Ranks, Report, SCHEMA_VERSION, Scope};
 use crate::trace::{Gpu, Trace};
 pub use from_counters::of_table;
@@ -71,20 +74,24 @@ pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Kept) {
     let high_variance = checks::high_variance(&context);
     let captures = analysis.capture_matches.captures_used.iter().map(|&capture| trace.captures[capture].file.clone());
     let counter_files = inputs.counters.into_iter().flat_map(|counters| counters.files.iter().cloned());
+    let model = identity::identify(&context, &coverage);
+    let inference = inference::describe(&context, &coverage, &model);
+    let config = analysis.inference.workload.model.as_ref().and_then(Model::file).map(str::to_owned);
+    let notices = notices::of(&context, &device, &coverage, inference.as_ref());
     let mut report = Report {
         schema_version: SCHEMA_VERSION,
         app_version: env!("CARGO_PKG_VERSION").to_owned(),
         verdict: advice.headline.unwrap_or_else(|| overview::verdict(&context)),
         summary: overview::summary(&context, &advice.summary, &coverage),
         scope: Scope {
-            files: [inputs.file.to_owned()].into_iter().chain(captures).chain(counter_files).collect(),
+            files: [inputs.file.to_owned()].into_iter().chain(captures).chain(counter_files).chain(config).collect(),
             synthetic: trace.synthetic,
             gpus: inputs.gpus,
             selected_gpu: inputs.selected_gpu,
             device_kind: context.device_kind(),
             window: overview::window(&context),
         },
-        model: identity::identify(&context, &coverage),
+        model,
         gpu_events: overview::event_counts(gpu),
         timeline_ms: Some(analysis.timeline.in_millis()),
         timeline_percent: Some(analysis.timeline.in_percent()),
@@ -105,9 +112,10 @@ pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Kept) {
         failed_analyses: checks::failures(&context),
         checks: [checks::kernel_checks(&context, &coverage, &findings, &high_variance), system_checks].concat(),
         high_variance,
-        notices: [inputs.notices, notices::of(&context, &device, &coverage), advice.notices].concat(),
+        notices: [inputs.notices, notices, advice.notices].concat(),
         modelled_percent: (context.analysis.rows.iter().any(|row| row.totals.compute_time > 0))
             .then_some(coverage.modelled),
+        inference,
         kernels: launch_analysis.kernels(),
         kernel_analysis: Default::default(),
         bottleneck: Default::default(),
@@ -118,6 +126,7 @@ pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Kept) {
         comparison: None,
         prediction_check: None,
     };
+    kernel_work::add_to(&mut report.kernels, &context);
     launch_analysis.add_to(&mut report);
     report.bottleneck = bottleneck::timeline::summarise(&report, analysis);
     (report, advice.kept)

@@ -84,6 +84,7 @@ pub fn without_timeline(listing: Listing, device: Detection) -> Report {
         checks,
         notices,
         modelled_percent: None,
+        inference: None,
         operations: Vec::new(),
         kernels,
         kernel_analysis: Default::default(),
@@ -167,6 +168,9 @@ mod tests {
             short_name: short_kernel(name),
             count,
             time_ms,
+            flops: None,
+            bytes: None,
+            inferred: false,
             launches: Vec::new(),
         };
         let kernels = kernels.iter().map(kernel).collect();

@@ -6,7 +6,7 @@ use crate::analysis::launches::measured::is_measured;
 use crate::findings::{Context, extent};
 use crate::hardware::{Certainty, Detection};
 use crate::math::percent;
-use crate::report::{Notice, NoticeCode};
+use crate::report::{Inference, Notice, NoticeCode};
 use crate::text::{counted, duration, listed, percentage};
 use crate::trace::ImportIssue;
 
@@ -15,21 +15,16 @@ const MISSING_WARNING_PERCENT: f64 = 1.0;
 /// What the steady state leaves out gets a warning from this percentage of total time.
 const LEFT_OUT_WARNING_PERCENT: f64 = 10.0;
 
-pub fn of(context: &Context, device: &Detection, coverage: &ModelCoverage) -> Vec<Notice> {
+pub fn of(context: &Context, device: &Detection, coverage: &ModelCoverage, inference: Option<&Inference>) -> Vec<Notice> {
     let mut notices: Vec<Notice> =
         context.trace.issues.iter().map(|(issue, count)| import_issue(issue, count)).collect();
     notices.extend(of_device(device));
     if coverage.lacks_shapes() && context.analysis.rows.iter().any(is_measured) {
         notices.push(super::launches::rated_by_counters_notice(coverage.shapeless, coverage.rated));
     } else if coverage.lacks_shapes() {
-        let message = format!(
-            "{} of kernel time has no tensor shapes, so it has no roofline and its scores are estimates from size \
-             alone. {}",
-            percentage(coverage.shapeless),
-            coverage.how_to_get_shapes(context),
-        );
-        notices.push(Notice::warning(NoticeCode::NoShapes, message));
+        notices.push(no_shapes(context, coverage, inference));
     }
+    notices.extend(super::inference::mismatch_notice(context));
     if let Some(message) = extent::left_out(context) {
         let warning = extent::left_out_percent(context) >= LEFT_OUT_WARNING_PERCENT;
         notices.push(Notice { warning, ..Notice::remark(NoticeCode::LeftOut, message) });
@@ -48,6 +43,23 @@ pub fn of(context: &Context, device: &Detection, coverage: &ModelCoverage) -> Ve
         context.name_device(&mut notice.message);
     }
     notices
+}
+
+fn no_shapes(context: &Context, coverage: &ModelCoverage, inference: Option<&Inference>) -> Notice {
+    let shapeless = percentage(coverage.shapeless);
+    let mut message = if coverage.has_inferred_work() {
+        let (inferred, unknown) = (percentage(coverage.inferred), percentage(coverage.unknown));
+        format!("{shapeless} of kernel time has no tensor shapes. The work of {inferred} is inferred, and {unknown} has no roofline.")
+    } else {
+        format!("{shapeless} of kernel time has no tensor shapes, so it has no roofline and its scores are estimates from size alone.")
+    };
+    let how_to_record = coverage.how_to_get_shapes(context);
+    message += &match inference.and_then(|inference| inference.request.as_ref()) {
+        Some(request) => format!(" {} A new recording would do too: {how_to_record}", request.sentence),
+        None if coverage.lacks_work() => format!(" {how_to_record}"),
+        None => format!(" For recorded figures: {how_to_record}"),
+    };
+    Notice { warning: coverage.lacks_work(), ..Notice::remark(NoticeCode::NoShapes, message) }
 }
 
 pub fn of_device(device: &Detection) -> Option<Notice> {

@@ -7,10 +7,10 @@ use crate::analysis::roofline::{RoofPosition, RooflinePoint};
 use crate::analysis::serving::Phase;
 use crate::analysis::{Analysis, OpSignature};
 use crate::cost::Work;
-use crate::findings::Context;
+use crate::findings::{Context, phrases};
 use crate::hardware::{Device, Peak};
 use crate::math::percent;
-use crate::report::{ComputeEvidence, Finding, FindingRef, Operation, Roof, Roofline, Tier};
+use crate::report::{ComputeEvidence, Finding, FindingRef, InferredWork, Operation, Roof, Roofline, Tier};
 use crate::text;
 use crate::trace::{TextId, millis};
 
@@ -74,7 +74,7 @@ fn operation(context: &Context, row: &OpSignature, point: Option<RooflinePoint>)
         phase: row.step.and_then(Phase::of).filter(|&phase| phase != Phase::Mixed).map(|phase| phase.name().to_owned()),
         input_dims: json(shape.dims),
         input_types: json(shape.types),
-        args: row.args.describe(),
+        args: args(row),
         library: row.library.map(str::to_owned),
         module: row.origin.module.clone(),
         kernel_path: row.kernel_path.clone(),
@@ -84,6 +84,10 @@ fn operation(context: &Context, row: &OpSignature, point: Option<RooflinePoint>)
         percent_of_total: context.analysis.row_share(row),
         flops,
         bytes,
+        inferred: row.inferred.as_ref().map(|label| InferredWork {
+            role: label.role.clone(),
+            from: phrases::inferred_from(context.analysis, label),
+        }),
         flops_per_byte: flops.zip(bytes.filter(|&bytes| bytes > 0.0)).map(|(flops, bytes)| flops / bytes),
         tflops: per_nanosecond(flops).map(|gflops| gflops / 1e3),
         bandwidth_gb_s: per_nanosecond(bytes),
@@ -93,6 +97,15 @@ fn operation(context: &Context, row: &OpSignature, point: Option<RooflinePoint>)
         anomaly: point.is_some_and(|point| point.position == RoofPosition::Anomaly),
         remark: remark(row, point),
         finding: None,
+    }
+}
+
+/// The recorded arguments, or else the tensors that are inferred to be read.
+fn args(row: &OpSignature) -> Vec<String> {
+    match row.cost.as_ref().filter(|_| row.inferred.is_some() && !row.has_shapes()) {
+        Some(cost) if cost.inputs.is_empty() => cost.output.iter().map(ToString::to_string).collect(),
+        Some(cost) => cost.inputs.iter().map(ToString::to_string).collect(),
+        None => row.args.describe(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::analysis::OpSignature;
+use crate::analysis::inference::{Inference, Need};
 use crate::analysis::stack::Engine;
 use crate::cost::Category;
 use crate::findings::Context;
@@ -26,16 +27,21 @@ pub struct Missing {
     /// The same in two or three words, for a title.
     brief: &'static str,
     /// How to supply it, as an instruction with no full stop.
-    pub remedy: &'static str,
+    pub remedy: String,
 }
 
 pub fn missing_for_roofline(context: &Context, row: &OpSignature) -> Option<Missing> {
     let trace = context.trace;
     let is_recorded = trace.recorded.contains_key(&row.longest_kernel);
-    let no_shapes = |reason, remedy| Missing { reason, brief: "no shapes", remedy };
-    let no_types = |reason, remedy| Missing { reason, brief: "no element types", remedy };
-    let no_model = |reason, remedy| Missing { reason, brief: "no model", remedy };
-    let no_peak = |reason, remedy| Missing { reason, brief: "no peak", remedy };
+    let missing = |brief| move |reason, remedy: &str| Missing { reason, brief, remedy: remedy.to_owned() };
+    let (no_types, no_model, no_peak) = (missing("no element types"), missing("no model"), missing("no peak"));
+    let no_shapes = |reason, remedy: &str| {
+        let remedy = match what_would_infer(context) {
+            Some(addition) => format!("{addition}. Or record again: {remedy}"),
+            None => remedy.to_owned(),
+        };
+        Missing { reason, brief: "no shapes", remedy }
+    };
     Some(match (&row.cost, context.device) {
         (None, _) if is_recorded || !row.has_shapes() => match trace.how_to_get_work() {
             Some(remedy) => no_shapes("the profiler recorded neither FLOPs nor bytes", remedy),
@@ -69,6 +75,19 @@ pub fn missing_for_roofline(context: &Context, row: &OpSignature) -> Option<Miss
             no_types("element types were not recorded", "Profile with a newer PyTorch")
         }
         (Some(_), _) => no_peak("the device has no peak for this precision", "Load a device file with that peak"),
+    })
+}
+
+/// What the user can add so that the work of a transformer is inferred, as an instruction with no full stop.
+fn what_would_infer(context: &Context) -> Option<&'static str> {
+    let Inference { fit, workload, .. } = &*context.analysis.inference;
+    if workload.model.is_none() || fit.mismatch.is_some() {
+        return fit.layers.map(|_| "Open the model's `config.json` with this trace");
+    }
+    Some(match fit.need? {
+        Need::Tokens | Need::Lengths => "Give the batch size and the sequence length",
+        Need::TensorParallel => "Give the degree of tensor parallelism",
+        Need::ExpertParallel => "Give the degree of expert parallelism",
     })
 }
 

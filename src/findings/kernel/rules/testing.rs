@@ -10,7 +10,7 @@ use crate::trace::Geometry;
 
 /// One launch of 100 µs.
 pub fn launch(blocks: u64, threads: u32, registers: u32, shared_bytes: u32) -> LaunchGroup<'static> {
-    let geometry = Geometry { blocks, threads, registers, shared_bytes: Some(shared_bytes) };
+    let geometry = Geometry { blocks, threads, registers, shared_bytes: Some(shared_bytes), ..Geometry::default() };
     LaunchGroup { name: "my_kernel", geometry, count: 1, time: Some(100_000.0), ..LaunchGroup::default() }
 }
 

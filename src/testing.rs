@@ -151,6 +151,12 @@ impl Script {
         self.queue("kernel", kernel, micros, json!({"correlation": correlation}));
     }
 
+    /// Launches a kernel with blocks of 128 threads.
+    pub fn launch_grid(&mut self, kernel: &str, grid: [u64; 3], micros: f64) {
+        let correlation = self.call_with("cudaLaunchKernel", LAUNCH, json!({}));
+        self.queue("kernel", kernel, micros, json!({"correlation": correlation, "grid": grid, "block": [128, 1, 1]}));
+    }
+
     pub fn copy(&mut self, name: &str, bytes: u64, micros: f64) {
         let correlation = self.call_with("cudaMemcpyAsync", LAUNCH, json!({}));
         self.queue("gpu_memcpy", name, micros, json!({"correlation": correlation, "bytes": bytes}));

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 /// Everything directly under `src/`. Each may use only those before it.
 const LAYERS: [&str; 22] = [
-    "math", "simd", "text", "trace", "hardware", "model", "input", "import", "cost", "report", "analysis", "findings", "fixes",
-    "compare", "charts", "render", "explore", "session", "worker", "ui", "cli", "bin",
+    "math", "simd", "text", "trace", "hardware", "model", "input", "import", "cost", "report", "analysis", "findings",
+    "fixes", "compare", "charts", "render", "explore", "session", "worker", "ui", "cli", "bin",
 ];
 /// The crate's root, and the helpers that tests of any layer share.
 const NOT_LAYERS: [&str; 2] = ["lib", "testing"];

@@ -43,7 +43,13 @@ impl OpCall {
 }
 
 /// For each event, whether it has neither an op with shapes nor work that the profiler recorded.
-pub fn lacking_shapes(trace: &Trace, tree: &Tree, events: &[Event], calls: &[OpCall], call_events: &[usize]) -> Vec<bool> {
+pub fn lacking_shapes(
+    trace: &Trace,
+    tree: &Tree,
+    events: &[Event],
+    calls: &[OpCall],
+    call_events: &[usize],
+) -> Vec<bool> {
     let mut lacking = vec![false; events.len()];
     for call in calls {
         if call.costed_op(tree).is_none_or(|id| trace.shapes.get(id.op(trace).shape).dims == TextId::EMPTY) {

@@ -118,7 +118,16 @@ impl Analysis {
         };
         let works = &inference.works;
         rows::join_helpers(&mut calls, &call_events, &events, works);
-        let context = rows::Context { trace, gpu, tree: &tree, origins: &origins, events: &events, serving: &serving, works, whole };
+        let context = rows::Context {
+            trace,
+            gpu,
+            tree: &tree,
+            origins: &origins,
+            events: &events,
+            serving: &serving,
+            works,
+            whole,
+        };
         let rows = rows::merge(&context, &mut calls, &call_events);
         for (index, call) in calls.iter().enumerate() {
             for &event in &call_events[call.events.clone()] {

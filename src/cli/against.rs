@@ -56,7 +56,8 @@ impl Arguments {
             return Ok(Some(ComparisonTarget::Trace(Box::new(session), Box::default())));
         }
         let has_config = session.workload(&Options::default()).model.is_some();
-        let options = Options { workload: if has_config { Workload::default() } else { workload }, ..Options::default() };
+        let options =
+            Options { workload: if has_config { Workload::default() } else { workload }, ..Options::default() };
         let earlier = SavedPrediction::of(&session.report(&options));
         Ok(Some(ComparisonTarget::Earlier(Box::new(earlier))))
     }

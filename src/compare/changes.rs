@@ -73,12 +73,12 @@ pub fn category(pair: &TracePair, parts: &[SegmentChange], name: &str) -> Change
 /// The change in each op signature, matched or not, largest difference first.
 pub fn operations(pair: &TracePair, reports: Both<&Report>) -> Vec<OperationChange> {
     let entry = |side: usize, row: usize, count: Both<f64>, change: Change| {
-        let Operation { name, category, args, .. } = &reports[side].operations[row];
+        let operation @ Operation { name, category, .. } = &reports[side].operations[row];
         OperationChange {
             operation: (side == 0).then_some(row),
             name: name.clone(),
             category: category.clone(),
-            args: args.clone(),
+            args: operation.labelled_args(),
             basis: None,
             count: count.map(|count| round(count, 3)),
             change,

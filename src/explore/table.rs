@@ -113,7 +113,7 @@ fn operation_cell(operation: &Operation, column: TableColumn) -> Cell<'_> {
             None => Cell::Number(None),
         },
         TableColumn::Category => Cell::Text(operation.category.as_str().into()),
-        TableColumn::Arguments => Cell::Text(operation.args.join(" · ").into()),
+        TableColumn::Arguments => Cell::Text(operation.labelled_args().join(" · ").into()),
     }
 }
 

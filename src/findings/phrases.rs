@@ -1,7 +1,7 @@
 //! Phrases that name an op and the place in the program that it comes from.
 
-use crate::analysis::{Analysis, OpSignature};
 use crate::analysis::origin::Origin;
+use crate::analysis::{Analysis, OpSignature};
 use crate::cost::inferred::{InferredLabel, Source};
 use crate::model::{Model, ModelSource};
 use crate::text::{code, counted, short_frame, whole_code};

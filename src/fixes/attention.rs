@@ -45,7 +45,9 @@ impl<'a> UnfusedAttention<'a> {
                 }
             }
         }
-        let has_shapes = instances.iter().any(|instance| instance.softmax.work().is_some());
+        let has_shapes = instances
+            .iter()
+            .any(|instance| instance.softmax.row().is_some_and(|row| row.has_shapes() && row.cost.is_some()));
         if !has_shapes && (instances.len() as f64) < MIN_PER_STEP * step.count {
             return Self::default();
         }
@@ -81,7 +83,7 @@ fn softmax_among<'a>(between: &[StepEvent<'a>]) -> Option<StepEvent<'a>> {
     };
     // Scores have a dimension for the heads or the batch. A router's or a classifier's logits have none.
     let has_heads = |kernel: &StepEvent| {
-        let input = kernel.row().and_then(|row| row.cost.as_ref()?.inputs.first());
+        let input = kernel.row().filter(|row| row.has_shapes()).and_then(|row| row.cost.as_ref()?.inputs.first());
         input.is_none_or(|input| input.dims.len() >= 3)
     };
     between.iter().find(is_softmax).copied().filter(has_heads)

@@ -73,6 +73,11 @@ impl Candidate {
                     );
                     plan.assumption += ", and their launches take no host time";
                 }
+                if rests_on_inferred_work(&plan, inputs) {
+                    plan.details = format!("{} The work of these kernels is inferred, not recorded.", plan.details)
+                        .trim_start()
+                        .to_owned();
+                }
                 let ceiling =
                     if plan.ceiling.is_empty() { 1.0 } else { pricer.outcome(&plan.ceiling, Case::High).ratio };
                 let is_small = gain.speedup.expected < MIN_SPEEDUP && label != Label::Refuted;
@@ -122,6 +127,21 @@ impl Candidate {
         let Plan { edits, doubles_work, .. } = priced.plan;
         Some(Replayable { id: self.fix.id, includes: self.fix.includes, edits, doubles_work })
     }
+}
+
+/// Whether most of the kernel time that a plan shortens has inferred work.
+fn rests_on_inferred_work(plan: &Plan, inputs: &Inputs) -> bool {
+    let analysis = inputs.context.analysis;
+    let (mut inferred, mut all) = (0, 0);
+    for edit in &plan.edits {
+        let Edit::ScaleEvent(index, _) = *edit else { continue };
+        let event = &analysis.events[index];
+        all += event.duration();
+        if event.call.is_some_and(|call| analysis.rows[analysis.calls[call].row].inferred.is_some()) {
+            inferred += event.duration();
+        }
+    }
+    inferred > all / 2
 }
 
 fn gains_on_host(plan: &Plan, gain: Gain, pricer: &Pricer) -> bool {

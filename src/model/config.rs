@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{Experts, LatentAttention, MAX_SIZE, Model, Quantisation, Transformer};
 
 const MAX_LAYERS: u64 = 1024;
+const ACTIVATION: &str = "hidden_act hidden_activation activation_function";
 const LAYERS: &str = "num_hidden_layers n_layer n_layers num_layers";
 
 /// Why a config gives no sizes. Each message completes "FILE was skipped: ".
@@ -14,7 +15,9 @@ pub enum ConfigError {
     TooLarge,
     #[error("it is a model config, but not valid JSON ({0}).")]
     Damaged(String),
-    #[error("it is a model config without `{0}`. Save the whole config with `model.config.to_json_file(path, use_diff=False)`.")]
+    #[error(
+        "it is a model config without `{0}`. Save the whole config with `model.config.to_json_file(path, use_diff=False)`."
+    )]
     Lacks(&'static str),
     #[error("it is a model config whose `{0}` is not a size that a model can have.")]
     Impossible(&'static str),
@@ -114,6 +117,7 @@ impl<'a> Keys<'a> {
             hidden,
             intermediate,
             is_gated,
+            has_gelu: self.has_gelu(),
             heads,
             kv_heads,
             head_dim: self.size("head_dim")?.unwrap_or(hidden.div_ceil(heads)),
@@ -126,11 +130,18 @@ impl<'a> Keys<'a> {
         })
     }
 
+    fn has_gelu(self) -> Option<bool> {
+        let activation = self.text(ACTIVATION);
+        (activation.starts_with("gelu") || activation == "silu").then_some(activation != "silu")
+    }
+
     fn is_gated(self) -> bool {
-        let activation = self.text("hidden_act hidden_activation activation_function");
+        let activation = self.text(ACTIVATION);
         // Gemma's GELU has a gate, and only the keys that it shares with Llama tell it from BERT's.
         let is_like_llama = self.has("rms_norm_eps hidden_activation") || self.text("model_type").starts_with("gemma");
-        ["silu", "swish"].contains(&activation) || activation.ends_with("glu") || (is_like_llama && activation != "relu2")
+        ["silu", "swish"].contains(&activation)
+            || activation.ends_with("glu")
+            || (is_like_llama && activation != "relu2")
     }
 
     /// The patches of an image, and the class token unless the encoder is SigLIP's.
@@ -164,7 +175,8 @@ impl<'a> Keys<'a> {
         };
         let period = self.0["sliding_window_pattern"].as_u64().filter(|&period| period > 0).or(implied_period);
         let full_layers = self.size("max_window_layers")?.unwrap_or(0);
-        let is_full = |layer: u64| layer < full_layers || period.is_some_and(|period| (layer + 1).is_multiple_of(period));
+        let is_full =
+            |layer: u64| layer < full_layers || period.is_some_and(|period| (layer + 1).is_multiple_of(period));
         Ok((0..layers as u64).map(|layer| window.filter(|_| !is_full(layer))).collect())
     }
 
@@ -187,7 +199,8 @@ impl<'a> Keys<'a> {
         }
         let width = self.size("moe_intermediate_size")?.map_or_else(|| self.required("intermediate_size"), Ok)?;
         // Llama 4 has one shared expert, which its config does not count.
-        let shared = self.size("n_shared_experts num_shared_experts")?.unwrap_or(self.has("intermediate_size_mlp").into());
+        let shared =
+            self.size("n_shared_experts num_shared_experts")?.unwrap_or(self.has("intermediate_size_mlp").into());
         Ok(Some(Experts {
             count,
             top_k,

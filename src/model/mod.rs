@@ -44,6 +44,8 @@ pub struct Transformer {
     pub intermediate: u64,
     /// Whether the MLP has a gate projection beside its up projection, as SwiGLU does.
     pub is_gated: bool,
+    /// Whether its activation is a GELU, and not a SiLU. `None` for any other.
+    pub has_gelu: Option<bool>,
     pub heads: u64,
     pub kv_heads: u64,
     pub head_dim: u64,

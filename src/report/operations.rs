@@ -90,3 +90,11 @@ pub struct Operation {
     /// The finding that lists this row.
     pub finding: Option<FindingRef>,
 }
+
+impl Operation {
+    /// Its arguments, after its role if they are inferred.
+    pub fn labelled_args(&self) -> Vec<String> {
+        let role = self.inferred.iter().map(|inferred| format!("inferred {}", inferred.role));
+        role.chain(self.args.iter().cloned()).collect()
+    }
+}

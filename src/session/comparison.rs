@@ -36,7 +36,12 @@ impl Session {
         Ok(report)
     }
 
-    fn add_comparison(&self, report: Report, options: &Options, target: &mut ComparisonTarget) -> Result<Report, ReportError> {
+    fn add_comparison(
+        &self,
+        report: Report,
+        options: &Options,
+        target: &mut ComparisonTarget,
+    ) -> Result<Report, ReportError> {
         let device = report.device.peaks.clone();
         let first_context = self.comparison_context(&report, device.as_ref())?;
         match target {

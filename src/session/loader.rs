@@ -142,7 +142,10 @@ impl Loader {
         }
         if let (None, Some(file)) = (&held, model.as_ref().and_then(Model::file)) {
             let advice = "Open it together with a trace that has a timeline of that model.";
-            skipped.push(SkippedFile { file: file.to_owned(), refusal: Refusal::OtherFormat { what: "a model config", advice } });
+            skipped.push(SkippedFile {
+                file: file.to_owned(),
+                refusal: Refusal::OtherFormat { what: "a model config", advice },
+            });
         }
         skipped.sort_by_cached_key(|skipped| (skipped.file.clone(), skipped.refusal.to_string()));
         if held.is_some() || !auxiliary.is_empty() {

@@ -141,7 +141,8 @@ impl Session {
         let gpu_in_trace = selected_gpu - self.held_gpus().start;
         let gpu = &trace.gpus[gpu_in_trace];
         let detected = hardware::detect(trace.device_record(gpu));
-        let hints = Hints { workload: self.workload(options), device: detected.peaks.clone().or(options.device.clone()) };
+        let hints =
+            Hints { workload: self.workload(options), device: detected.peaks.clone().or(options.device.clone()) };
         self.cache.take_if(|cache| cache.selected_gpu != selected_gpu || cache.hints != hints);
         let cache = self.cache.get_or_insert_with(|| AnalysisCache::new(selected_gpu, trace, gpu_in_trace, hints));
         if !cache.select(trace, gpu_in_trace, options) {

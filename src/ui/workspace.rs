@@ -90,22 +90,35 @@ impl Workspace {
         self.engine.get_value().warm_up().await.ok()
     }
 
-    /// Adds results and device files to the open report. Anything else is opened as a new trace.
+    /// Adds results, device files and configs to the open report. Anything else is opened as a new trace.
     pub fn receive(self, files: Vec<gloo_file::File>) {
         if untrack(|| self.stage()) != Stage::Finished {
             self.open(TraceInput::Files(files));
             return;
         }
+        self.add_or(files, move |files| self.open(TraceInput::Files(files)));
+    }
+
+    /// Adds a file that was chosen as a model's config. The report stays if it is something else.
+    pub fn add_config(self, files: Vec<gloo_file::File>) {
+        self.add_or(files, move |files| {
+            let name = self.name_drop(&files).unwrap_or_default();
+            self.alert.set(Some(format!(
+                "{name} is not a model config. Choose the config.json that comes with its weights."
+            )));
+        });
+    }
+
+    /// Adds the files to the open report if they are all companions, and hands them to `otherwise` if not.
+    fn add_or(self, files: Vec<gloo_file::File>, otherwise: impl FnOnce(Vec<gloo_file::File>) + 'static) {
         spawn_local(async move {
             match companions::classify(&files).await {
-                DropKind::Trace => self.open(TraceInput::Files(files)),
+                DropKind::Trace => otherwise(files),
                 DropKind::Damaged { message } => self.alert.set(Some(message)),
-                DropKind::Companions { results, device } => self.choose(|options| {
-                    options.results.extend(results);
-                    if let Some(device) = device {
-                        options.device = Some(*device);
-                    }
-                }),
+                DropKind::Companions(companions) => {
+                    self.alert.set(None);
+                    self.choose(|options| companions.add_to(options));
+                }
             }
         });
     }

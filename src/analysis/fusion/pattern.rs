@@ -50,10 +50,7 @@ impl Pattern {
     }
 }
 
-/// An op's name without its namespace and underscores: `add` for `aten::add_`. A kernel with no op has its role.
+/// An op's name without its namespace and underscores: `add` for `aten::add_`.
 pub fn bare_name(row: &OpSignature) -> &str {
-    if let Some(inferred) = row.inferred.as_ref().filter(|_| row.synthetic) {
-        return &inferred.role;
-    }
-    row.name.rsplit("::").next().unwrap_or(&row.name).trim_matches('_')
+    row.op_name().rsplit("::").next().unwrap_or_default().trim_matches('_')
 }

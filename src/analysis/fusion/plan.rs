@@ -174,13 +174,10 @@ impl<'a> Flow<'a> {
     /// Finds the pending result that `input` reads. The same op twice, or a plain copy of a copy, works on separate
     /// tensors.
     fn source(&self, consumer: &OpSignature, input: &Tensor) -> Option<usize> {
-        let is_plain_copy = |row: &OpSignature| {
-            row.name == "aten::copy_" && matches!(row.args.slots(), [to, from, ..] if to.type_name == from.type_name)
-        };
         self.pending.iter().rposition(|&Pending { tensor, row: producer, .. }| {
             alike(tensor, input)
                 && !std::ptr::eq(producer, consumer)
-                && !(is_plain_copy(producer) && is_plain_copy(consumer))
+                && !(producer.is_plain_copy() && consumer.is_plain_copy())
         })
     }
 
@@ -243,7 +240,8 @@ pub fn is_attention(rows: &[&OpSignature]) -> bool {
 }
 
 pub fn is_forward_softmax(row: &OpSignature) -> bool {
-    matches!(row.work(), Some(Work::Softmax { .. })) && !row.name.contains("backward") && !row.name.contains("log_")
+    let is_other = ["backward", "gradient", "log_"].iter().any(|word| row.op_name().contains(word));
+    matches!(row.work(), Some(Work::Softmax { .. })) && !is_other
 }
 
 pub fn is_matrix(row: &OpSignature) -> bool {

@@ -9,6 +9,7 @@ use crate::analysis::roofline::{NOISE_LIMIT, RoofPosition, rate_work};
 use crate::cost::Work;
 use crate::cost::inferred::{self, Direction, GridFit, Job, LayerSizes};
 use crate::hardware::Device;
+use crate::model::Transformer;
 use crate::trace::Geometry;
 
 /// Some grids follow rules that are not known, so only this share of the GEMM time that contradicts the sizes counts.
@@ -68,6 +69,12 @@ impl Checker<'_> {
         Ok(evidence)
     }
 
+    pub fn check_activation(self, groups: &[Group], model: &Transformer) -> Result<(), Mismatch> {
+        let mut activations = groups.iter().filter(|group| group.job == Job::Activation);
+        let in_trace = activations.find_map(|group| inferred::runs_gelu(self.kernels.name(group.event)));
+        if in_trace.zip(model.has_gelu).is_some_and(|(a, b)| a != b) { Err(Mismatch::Activation) } else { Ok(()) }
+    }
+
     /// The norms must have the rows, and PyTorch's elementwise kernels the elements, that the sizes give.
     fn check_tensors(self, groups: &[Group], sizes: &LayerSizes) -> Result<Evidence, Mismatch> {
         let LayerSizes { model, tokens, sharding, .. } = *sizes;
@@ -79,7 +86,9 @@ impl Checker<'_> {
                 (Job::Norm { .. }, _) if inferred::works_row_by_row(self.kernels.name(group.event)) => {
                     own_tokens.contains(&group.geometry.blocks)
                 }
-                (Job::ResidualAdd, Some(elements)) => own_tokens.iter().any(|tokens| elements.contains(tokens * model.hidden)),
+                (Job::ResidualAdd, Some(elements)) => {
+                    own_tokens.iter().any(|tokens| elements.contains(tokens * model.hidden))
+                }
                 (Job::Activation, Some(elements)) => {
                     evidence = Evidence::Widths;
                     elements.contains(tokens * sizes.intermediate())
@@ -100,16 +109,20 @@ impl Checker<'_> {
             let name = self.kernels.name(group.event);
             let work = sizes.cost(group.job, group.direction, name).map(|cost| cost.work);
             let Some(Work::Gemm { batch: 1, m, n, .. }) = work else { continue };
-            let Some(fit) = inferred::gemm_grid_fit(name, group.geometry.blocks, m, n) else { continue };
+            let Some(fit) = inferred::gemm_grid_fit(name, group.geometry, m, n) else { continue };
             checked += group.time;
             match fit {
                 GridFit::Exact => exact += group.time,
                 GridFit::SplitK => {}
-                GridFit::Contradicts => (contradicted, witness) = (contradicted + group.time, witness.or(Some(group.job))),
+                GridFit::Contradicts => {
+                    (contradicted, witness) = (contradicted + group.time, witness.or(Some(group.job)))
+                }
             }
         }
         match witness {
-            Some(job) if contradicted > MAX_CONTRADICTED_SHARE * checked => Err(Mismatch::LaunchSize { job, tokens: sizes.tokens }),
+            Some(job) if contradicted > MAX_CONTRADICTED_SHARE * checked => {
+                Err(Mismatch::LaunchSize { job, tokens: sizes.tokens })
+            }
             None if exact > 0.0 => Ok(Evidence::Widths),
             _ => Ok(Evidence::None),
         }

@@ -72,7 +72,13 @@ pub fn head(stack: &Stack, layout: &Layout) -> Vec<Assignment> {
     let forward = |event| Assignment { event, job, direction: Direction::Forward };
     let trains = matches!(next_kind, Some(LayerKind::Backward | LayerKind::Recompute));
     match *gemms.get(own..gemms.len().saturating_sub(of_next_layer)).unwrap_or_default() {
-        [head, first, second] if trains => [forward(head)].into_iter().chain(gradients(stack.kernels, [first, second], job)).collect(),
+        [head, first, second] if trains => {
+            [forward(head)].into_iter().chain(gradients(stack.kernels, [first, second], job)).collect()
+        }
+        // A compiler may put off the gradient of the weights.
+        [head, input] if trains && !inferred::is_weight_gradient(stack.kernels.name(input)) => {
+            vec![forward(head), Assignment { event: input, job, direction: Direction::InputGradient }]
+        }
         // The next pass may start with a small product for its rotary angles. Any more are a head in chunks.
         [head] | [head, _] if !trains => vec![forward(head)],
         _ => Vec::new(),
@@ -107,7 +113,8 @@ impl Assigner<'_> {
         if let Some(&first) = inputs.first() {
             self.around_heads(first..attention.start, direction);
             if number == 0 || direction == Direction::Recompute {
-                let mut earlier = (layers.before(layer).start..first).rev().take_while(|&at| !kernels.classes[at].is_matrix());
+                let mut earlier =
+                    (layers.before(layer).start..first).rev().take_while(|&at| !kernels.classes[at].is_matrix());
                 if let Some(norm) = earlier.find(|&at| kernels.classes[at] == KernelClass::Norm) {
                     self.add(norm, Job::Norm { adds: false }, direction);
                 }
@@ -129,7 +136,9 @@ impl Assigner<'_> {
         }
 
         let matrices = || dense.iter().chain(&experts).copied();
-        let (Some(&output), Some(first), Some(last)) = (outputs.last(), matrices().min(), matrices().max()) else { return };
+        let (Some(&output), Some(first), Some(last)) = (outputs.last(), matrices().min(), matrices().max()) else {
+            return;
+        };
         self.residual(output..first, direction);
         if !has_experts && let [activation] = kernels.of_class(first..last, KernelClass::Activation)[..] {
             self.add(activation, Job::Activation, direction);
@@ -137,8 +146,13 @@ impl Assigner<'_> {
         let is_whole = dense.len() == block.len() && direction == Direction::Forward;
         let mut end = (last + 1..gap.end).find(|&at| kernels.classes[at].is_matrix()).unwrap_or(gap.end);
         if number + 1 == model.layers {
-            // What follows the last norm belongs to the next pass.
-            end = (last..end).find(|&at| kernels.classes[at].divides_blocks()).map_or(last, |norm| norm + 1);
+            // What follows the last norm belongs to the next pass, and that norm may cover only some of the tokens.
+            let rows = |norm: usize| kernels.geometry(norm).blocks;
+            let is_usual = |norm: usize| {
+                (output..first).any(|other| kernels.classes[other] == KernelClass::Norm && rows(other) == rows(norm))
+            };
+            let norm = (last..end).find(|&at| matches!(kernels.classes[at], KernelClass::Norm | KernelClass::Mean));
+            end = norm.map_or(last, |norm| norm + usize::from(is_usual(norm)));
         }
         if is_whole {
             self.residual(last..end, direction);
@@ -174,7 +188,8 @@ impl Assigner<'_> {
         if !layers.list[layer].is_fused {
             return self.add(run.start, Job::Softmax, direction);
         }
-        let mut main: Vec<usize> = run.filter(|&at| matches!(kernels.classes[at], KernelClass::Attention { .. })).collect();
+        let mut main: Vec<usize> =
+            run.filter(|&at| matches!(kernels.classes[at], KernelClass::Attention { .. })).collect();
         if direction.is_backward() {
             // The gradients of the queries and of the keys may have a kernel each.
             main = main.into_iter().max_by_key(|&at| kernels.events[at].duration()).into_iter().collect();
@@ -211,7 +226,8 @@ impl Assigner<'_> {
 
     /// The residual add and the norms between two blocks. If no kernel only adds, the last norm does it.
     fn residual(&mut self, gap: Range<usize>, direction: Direction) {
-        let (adds, norms) = (self.kernels.of_class(gap.clone(), KernelClass::Add), self.kernels.of_class(gap, KernelClass::Norm));
+        let (adds, norms) =
+            (self.kernels.of_class(gap.clone(), KernelClass::Add), self.kernels.of_class(gap, KernelClass::Norm));
         if let [add] = adds[..] {
             self.add(add, Job::ResidualAdd, direction);
         }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Event;
-use crate::cost::{CollectiveKind, Lane};
 use crate::cost::inferred::{EagerKernel, Elements, KernelClass, Release};
+use crate::cost::{CollectiveKind, Lane};
 use crate::trace::{Geometry, Gpu, GpuKind, TextId, TextMemo, Trace};
 
 /// Two launches of fewer blocks than this can cover the same elements by chance.

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::kernels::Kernels;
 use super::works::{Entry, Works};
 use crate::analysis::copies::{self, Direction};
-use crate::cost::Cost;
 use crate::cost::inferred::{self, Dtype, Elements, FlashKernel, Inferred, InferredLabel, KernelClass, Source};
+use crate::cost::{Cost, KernelType, kernel_type};
 use crate::trace::{CopySizes, Geometry, GpuKind, TextId};
 
 /// The last block may be almost empty, so fewer blocks than this leave the size open by more than a quarter.
@@ -35,7 +35,13 @@ struct Sizer<'a> {
 pub fn infer(kernels: &Kernels, lacks_shapes: &[bool], works: &mut Works) {
     let mut sizes = BTreeSet::new();
     for inferred in works.list() {
-        sizes.extend(inferred.cost.output.iter().map(|tensor| tensor.dims.iter().fold(1, |all: u64, &size| all.saturating_mul(size))));
+        sizes.extend(
+            inferred
+                .cost
+                .output
+                .iter()
+                .map(|tensor| tensor.dims.iter().fold(1, |all: u64, &size| all.saturating_mul(size))),
+        );
     }
     let launch = |at: usize| (kernels.events[at].name, kernels.geometry(at));
     let mut situations: FxHashMap<Situation, usize> = FxHashMap::default();
@@ -94,16 +100,18 @@ impl Sizer<'_> {
                 ("attention", FlashKernel::parse(kernels.name(at))?.cost(kernels.geometry(at).axes, &neighbours)?)
             }
         };
-        Some(Inferred { cost, label: InferredLabel { role: role.to_owned(), source: Source::LaunchSize } })
+        Some(Inferred { cost, label: InferredLabel { role: role.to_owned(), source: Source::LaunchSize }, step: None })
     }
 
     fn device_copy(&self, at: usize) -> Option<Inferred> {
         let Self { kernels, .. } = *self;
-        if copies::direction(kernels.name(at)) != Some(Direction::OnDevice) || kernels.trace.copy_sizes != CopySizes::Exact {
+        if copies::direction(kernels.name(at)) != Some(Direction::OnDevice)
+            || kernels.trace.copy_sizes != CopySizes::Exact
+        {
             return None;
         }
         let cost = inferred::device_copy(kernels.gpu.events.bytes[kernels.events[at].row])?;
-        Some(Inferred { cost, label: InferredLabel { role: "copy".to_owned(), source: Source::CopySize } })
+        Some(Inferred { cost, label: InferredLabel { role: "copy".to_owned(), source: Source::CopySize }, step: None })
     }
 
     /// The elements of an elementwise kernel. Kernels round one tensor up to blocks of different sizes, and all take the
@@ -117,6 +125,10 @@ impl Sizer<'_> {
     /// The type that a cast reads: the one that the kernel before it wrote, if that has the same size and another type.
     fn source_type(&self, at: usize) -> Option<Dtype> {
         let Self { kernels, .. } = *self;
+        // A reduction that widens its input is one op, of which the cast is only a part.
+        if kernels.next(at).is_some_and(|after| kernel_type(kernels.name(after)) == KernelType::Reduce) {
+            return None;
+        }
         let before = kernels.previous(at)?;
         let written = kernels.eager(before).filter(|eager| !eager.casts || eager.op == "copy")?.operands.output;
         let is_same_tensor = kernels.elements(before)?.overlaps(kernels.elements(at)?);
@@ -130,7 +142,8 @@ impl Sizer<'_> {
         let elements = kernels.elements(before)?;
         let length = (elements.above / rows.max(1) + 1).next_multiple_of(8);
         let length = if elements.contains(rows * length) { length } else { elements.most / rows.max(1) };
-        let dtype = inferred::activation_type(name).filter(|&dtype| Some(dtype) == kernels.eager(before).map(|it| it.operands.output))?;
+        let dtype = inferred::activation_type(name)
+            .filter(|&dtype| Some(dtype) == kernels.eager(before).map(|it| it.operands.output))?;
         // One that also adds the residual moves twice as much, and only the model shows which do.
         let is_sized = inferred::works_row_by_row(name) && !name.contains("add") && !name.contains("Add");
         let fits = ROW_LENGTHS.contains(&length) && elements.contains(rows * length) && self.count(before).is_some();
@@ -142,7 +155,8 @@ impl Sizer<'_> {
         let Self { kernels, .. } = *self;
         let (before, after) = (kernels.previous(at)?, kernels.next(at)?);
         let squares = kernels.eager(before).filter(|eager| eager.op == "pow")?;
-        let (elements, results) = (self.count(before)?, self.count(after).or(kernels.elements(after).map(|it| it.most))?);
+        let (elements, results) =
+            (self.count(before)?, self.count(after).or(kernels.elements(after).map(|it| it.most))?);
         inferred::mean(elements, results, squares.operands.output).filter(|_| results < elements)
     }
 

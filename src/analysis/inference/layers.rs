@@ -1,6 +1,6 @@
 //! Finds a transformer's layers by their attention kernels, and divides them into passes. It needs no model.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::kernels::Kernels;
 use crate::analysis::serving::ServingSteps;
@@ -8,6 +8,7 @@ use crate::cost::inferred::KernelClass;
 
 /// How many kernels may lie between the softmax of unfused attention and the GEMMs on each side of it.
 const MAX_KERNELS_ON_SCORES: usize = 16;
+const GEMMS_IN_LAYER: RangeInclusive<usize> = 3..=13;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LayerKind {
@@ -64,10 +65,23 @@ impl Layers {
         self.list[layer].attention.end..self.list.get(layer + 1).map_or(self.event_count, |next| next.attention.start)
     }
 
+    /// Whether passes of `length` layers hold half of the forward layers, and one has as few GEMMs in each layer as a
+    /// language or vision transformer does.
+    pub fn are_regular(&self, kernels: &Kernels, length: usize) -> bool {
+        let forward = || self.passes.iter().filter(|pass| !pass.is_backward).map(|pass| pass.layers.clone());
+        let usual: Vec<Range<usize>> = forward().filter(|layers| layers.len() == length).collect();
+        let is_plausible =
+            |layer| GEMMS_IN_LAYER.contains(&self.after(layer).filter(|&at| kernels.classes[at].is_matrix()).count());
+        2 * usual.len() * length >= forward().map(|layers| layers.len()).sum()
+            && usual.last().is_some_and(|layers| (layers.start..layers.end - 1).all(is_plausible))
+    }
+
     fn divide(&self, kernels: &Kernels) -> Vec<Pass> {
         let is_forward = |layer: &Layer| layer.kind == LayerKind::Forward;
         let (mut passes, mut start) = (Vec::new(), 0);
-        for run in self.list.chunk_by(|a, b| is_forward(a) == is_forward(b) && a.step == b.step && a.is_fused == b.is_fused) {
+        for run in
+            self.list.chunk_by(|a, b| is_forward(a) == is_forward(b) && a.step == b.step && a.is_fused == b.is_fused)
+        {
             let (end, is_backward) = (start + run.len(), !is_forward(&run[0]));
             if !is_backward {
                 for last in self.last_layers(kernels, start..end) {
@@ -94,27 +108,34 @@ impl Layers {
             self.after(layer).filter(is_landmark).count()
         };
         let counts: Vec<usize> = (run.start..run.end - 1).map(landmarks).collect();
+        let has_experts = |layer: usize| self.after(layer).any(|at| kernels.classes[at] == KernelClass::Experts);
+        let is_moe: Vec<bool> = (run.start..run.end - 1).map(has_experts).collect();
         let stands_out = |gap: usize| {
-            // Dense and MoE layers may alternate.
-            let has_experts = self.after(run.start + gap).any(|at| kernels.classes[at] == KernelClass::Experts);
-            let reach = if has_experts { 2 } else { 1 };
-            let mut others = (gap.saturating_sub(reach)..counts.len().min(gap + reach + 1)).filter(|&other| other != gap);
-            counts.len() > 1 && others.all(|other| counts[other] < counts[gap])
+            // Dense and MoE layers may alternate, and a dense one among them has more GEMMs without ending the pass.
+            let reach = if is_moe[gap] { 2 } else { 1 };
+            let mut others =
+                (gap.saturating_sub(reach)..counts.len().min(gap + reach + 1)).filter(|&other| other != gap);
+            counts.len() > 1 && others.all(|other| counts[other] < counts[gap] && (is_moe[gap] || !is_moe[other]))
         };
         (0..counts.len()).filter(|&gap| stands_out(gap)).map(|gap| run.start + gap).collect()
     }
 }
 
 fn attention_runs(kernels: &Kernels) -> Vec<Layer> {
-    let layer = |attention, is_fused, backward| {
-        Layer { attention, is_fused, kind: if backward { LayerKind::Backward } else { LayerKind::Forward }, step: None }
+    let layer = |attention, is_fused, backward| Layer {
+        attention,
+        is_fused,
+        kind: if backward { LayerKind::Backward } else { LayerKind::Forward },
+        step: None,
     };
     let mut list: Vec<Layer> = Vec::new();
     // Whether no GEMM has run since the latest fused kernel, and the first helper since the latest GEMM.
     let (mut is_open, mut first_helper) = (false, None);
     for (at, &class) in kernels.classes.iter().enumerate() {
         match (class, list.last_mut()) {
-            (KernelClass::Attention { .. } | KernelClass::AttentionHelper, Some(open)) if is_open => open.attention.end = at + 1,
+            (KernelClass::Attention { .. } | KernelClass::AttentionHelper, Some(open)) if is_open => {
+                open.attention.end = at + 1
+            }
             (KernelClass::AttentionHelper, _) => first_helper = first_helper.or(Some(at)),
             (KernelClass::Attention { backward }, _) => {
                 list.push(layer(first_helper.take().unwrap_or(at)..at + 1, true, backward));
@@ -130,14 +151,16 @@ fn attention_runs(kernels: &Kernels) -> Vec<Layer> {
     }
     // A softmax between two fused kernels is a router's.
     let is_fused: Vec<bool> = list.iter().map(|layer| layer.is_fused).collect();
-    let mut is_kept = (0..is_fused.len()).map(|at| is_fused[at] || at == 0 || !is_fused[at - 1] || is_fused.get(at + 1) == Some(&false));
+    let mut is_kept = (0..is_fused.len())
+        .map(|at| is_fused[at] || at == 0 || !is_fused[at - 1] || is_fused.get(at + 1) == Some(&false));
     list.retain(|_| is_kept.next() == Some(true));
     list
 }
 
 /// Whether a softmax works on scores: only pointwise kernels lie between it and a GEMM on each side.
 fn lies_between_gemms(kernels: &Kernels, softmax: usize) -> bool {
-    let is_notable = |class: &&KernelClass| !matches!(class, KernelClass::Other | KernelClass::Add | KernelClass::GemmHelper);
+    let is_notable =
+        |class: &&KernelClass| !matches!(class, KernelClass::Other | KernelClass::Add | KernelClass::GemmHelper);
     let before = kernels.classes[..softmax].iter().rev().take(MAX_KERNELS_ON_SCORES).find(is_notable);
     let after = kernels.classes[softmax + 1..].iter().take(MAX_KERNELS_ON_SCORES).find(is_notable);
     [before, after] == [Some(&KernelClass::Gemm); 2]

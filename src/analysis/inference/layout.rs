@@ -73,7 +73,8 @@ impl Layout {
     /// Whether the kernels from this layer's attention to the next one's follow the layout.
     fn fits(&self, stack: &Stack, layer: usize) -> bool {
         let (kernels, gap, has_experts) = (stack.kernels, stack.layers.after(layer), stack.has_experts_in(layer));
-        let (gemms, experts) = (kernels.of_class(gap.clone(), KernelClass::Gemm), kernels.of_class(gap, KernelClass::Experts));
+        let (gemms, experts) =
+            (kernels.of_class(gap.clone(), KernelClass::Gemm), kernels.of_class(gap, KernelClass::Experts));
         let block = self.block(has_experts);
         if gemms.len() != self.outputs.len() + block.len() + self.inputs.len()
             || experts.len() != if has_experts { self.experts.len() } else { 0 }
@@ -84,7 +85,8 @@ impl Layout {
         let (dense, inputs) = rest.split_at(block.len());
         let matrices = || dense.iter().chain(&experts).copied();
         let (Some(first), Some(last)) = (matrices().min(), matrices().max()) else { return false };
-        let has_between = |from: usize, to: usize, test: fn(KernelClass) -> bool| (from + 1..to).any(|at| test(kernels.classes[at]));
+        let has_between =
+            |from: usize, to: usize, test: fn(KernelClass) -> bool| (from + 1..to).any(|at| test(kernels.classes[at]));
 
         // For a dense model the count alone settles the layout, so its norms need not be recognised.
         let is_divided = if stack.model.experts.is_some() || stack.model.latent.is_some() {
@@ -97,7 +99,9 @@ impl Layout {
         let dense = by_stream(kernels, dense, outputs[0]);
         let position = |wanted: &[Projection]| block.iter().position(|projection| wanted.contains(projection));
         let shared = position(&[SharedGateAndUp, SharedUp]).zip(position(&[SharedDown]));
-        is_divided && shared.is_none_or(|(up, down)| has_between(dense[up], dense[down], |class| class == KernelClass::Activation))
+        is_divided
+            && shared
+                .is_none_or(|(up, down)| has_between(dense[up], dense[down], |class| class == KernelClass::Activation))
     }
 }
 
@@ -109,7 +113,8 @@ pub fn by_stream(kernels: &Kernels, gemms: &[usize], main: usize) -> Vec<usize> 
 }
 
 fn candidates(model: &Transformer, is_fused: bool) -> Vec<Layout> {
-    let dense_mlps: &[&[Projection]] = if model.is_gated { &[&[GateAndUp, Down], &[Gate, Up, Down]] } else { &[&[Up, Down]] };
+    let dense_mlps: &[&[Projection]] =
+        if model.is_gated { &[&[GateAndUp, Down], &[Gate, Up, Down]] } else { &[&[Up, Down]] };
     let expert_gemms: &[&[Job]] = &[
         &[Job::ExpertsGateAndUp, Job::ExpertsDown],
         &[Job::FusedExperts],
@@ -122,7 +127,8 @@ fn candidates(model: &Transformer, is_fused: bool) -> Vec<Layout> {
             outputs.insert(0, WeightedValues);
         }
         for beside_experts in beside_experts(model) {
-            for (&dense_mlp, &experts) in dense_mlps.iter().flat_map(|mlp| expert_gemms.iter().map(move |it| (mlp, it))) {
+            for (&dense_mlp, &experts) in dense_mlps.iter().flat_map(|mlp| expert_gemms.iter().map(move |it| (mlp, it)))
+            {
                 let (inputs, outputs, beside_experts) = (inputs.clone(), outputs.clone(), beside_experts.clone());
                 layouts.push(Layout { inputs, outputs, dense_mlp, beside_experts, experts });
             }
@@ -138,7 +144,9 @@ struct AroundAttention {
 
 fn around_attention(model: &Transformer) -> Vec<AroundAttention> {
     let Some(latent) = model.latent else {
-        return [vec![Qkv], vec![Query, Key, Value]].map(|inputs| AroundAttention { inputs, outputs: vec![Output] }).into();
+        return [vec![Qkv], vec![Query, Key, Value]]
+            .map(|inputs| AroundAttention { inputs, outputs: vec![Output] })
+            .into();
     };
     let starts: &[&[Projection]] = match latent.query_rank {
         Some(_) => &[&[QueryAndLatentDown, QueryUp], &[QueryDown, QueryUp, LatentDown]],

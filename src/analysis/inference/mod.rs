@@ -14,8 +14,6 @@ mod recorder;
 mod sharding;
 mod sizing;
 #[cfg(test)]
-pub mod testing;
-#[cfg(test)]
 mod tests;
 mod works;
 
@@ -49,7 +47,14 @@ pub struct Inference {
 
 impl Inference {
     /// `lacks_shapes` has an entry for each of `events`.
-    pub fn of(trace: &Trace, gpu: &Gpu, events: &[Event], lacks_shapes: &[bool], serving: &ServingSteps, hints: &Hints) -> Self {
+    pub fn of(
+        trace: &Trace,
+        gpu: &Gpu,
+        events: &[Event],
+        lacks_shapes: &[bool],
+        serving: &ServingSteps,
+        hints: &Hints,
+    ) -> Self {
         let workload = hints.workload.clone();
         if workload.model.is_none() && !lacks_shapes.contains(&true) {
             return Self { workload, ..Self::default() };

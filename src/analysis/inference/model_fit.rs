@@ -8,27 +8,41 @@ use super::jobs::{self, Assignment};
 use super::kernels::Kernels;
 use super::layers::{LayerKind, Layers, Pass};
 use super::layout::{Layout, Stack};
+use super::recorder::Recorder;
 use super::sharding;
 use super::sizing::{Sizer, TokenSource};
-use super::recorder::Recorder;
 use super::works::Works;
 use crate::analysis::serving::{AnnotatedStep, ServingSteps};
 use crate::cost::inferred::{Job, LayerSizes, Sequences, Sharding};
 use crate::model::{self, Transformer};
-use crate::trace::Nanos;
 
 /// Why a model is not the one that a pass ran.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mismatch {
     NoLayers,
-    Layers { found: usize },
+    Layers {
+        found: usize,
+    },
     /// One of the trace and the model has experts, and the other has none.
-    Experts { in_trace: bool },
+    Experts {
+        in_trace: bool,
+    },
     /// The GEMMs of a layer follow no layout of the model.
-    Gemms { found: usize },
-    LaunchSize { job: Job, tokens: u64 },
+    Gemms {
+        found: usize,
+    },
+    /// The trace runs a GELU where the model has a SiLU, or the other way round.
+    Activation,
+    LaunchSize {
+        job: Job,
+        tokens: u64,
+    },
     /// One job, or else all the dense GEMMs together, would run at an impossible percentage of the roof.
-    Efficiency { job: Option<Job>, percent: f64, tokens: u64 },
+    Efficiency {
+        job: Option<Job>,
+        percent: f64,
+        tokens: u64,
+    },
 }
 
 /// What the user would have to add for a pass to be sized in full.
@@ -49,8 +63,6 @@ pub enum Failure {
 /// A forward pass that the model fits.
 #[derive(Clone, Copy, Debug)]
 pub struct SizedPass {
-    /// When its first attention kernel starts.
-    pub start: Nanos,
     pub tokens: u64,
     pub source: TokenSource,
     pub sequences: Option<Sequences>,
@@ -65,8 +77,10 @@ pub struct ModelFit {
     pub sized: Vec<SizedPass>,
     /// Backward passes whose GEMMs do not mirror those of the forward pass.
     pub unsized_backward_passes: usize,
-    /// Why the model was rejected. Nothing is then sized.
+    /// Why the model does not fit a pass of its own length, or has none. It may still fit most passes.
     pub mismatch: Option<Mismatch>,
+    /// Whether the layers repeat as those of a model that a config can describe.
+    pub is_regular: bool,
     pub need: Option<Need>,
     /// If no model was given or fits, the ids of the built-in ones that nothing contradicts.
     pub candidates: Vec<&'static str>,
@@ -91,18 +105,30 @@ struct Fitted<'m> {
 }
 
 impl ModelFit {
-    pub(super) fn of(kernels: &Kernels, layers: &Layers, serving: &ServingSteps, hints: &Hints, works: &mut Works) -> Self {
+    pub(super) fn of(
+        kernels: &Kernels,
+        layers: &Layers,
+        serving: &ServingSteps,
+        hints: &Hints,
+        works: &mut Works,
+    ) -> Self {
         let fitter = Fitter { kernels, layers, serving, hints };
         let forward = || layers.passes.iter().filter(|pass| !pass.is_backward);
         let mut fit = Self { layers: usual_length(forward()), forward_passes: forward().count(), ..Self::default() };
+        fit.is_regular = fit.layers.is_some_and(|length| layers.are_regular(kernels, length));
         if let Some(model) = &hints.workload.model {
             let fitted = fitter.fit_all(&model.transformers, &mut fit);
             fitter.record(&fitted, &mut fit, works);
         }
-        if hints.workload.model.is_none() || fit.mismatch.is_some() {
+        if fit.lacks_model() {
             fit.candidates = fitter.candidates(fit.layers);
         }
         fit
+    }
+
+    /// Whether the trace runs a transformer, and no model that fits it was given.
+    pub fn lacks_model(&self) -> bool {
+        self.is_regular && self.sized.is_empty() && self.need.is_none()
     }
 }
 
@@ -120,7 +146,13 @@ impl<'a> Fitter<'a> {
     where
         'a: 's,
     {
-        Stack { kernels: self.kernels, layers: self.layers, model, range: self.layers.passes[pass].layers.clone(), first_number }
+        Stack {
+            kernels: self.kernels,
+            layers: self.layers,
+            model,
+            range: self.layers.passes[pass].layers.clone(),
+            first_number,
+        }
     }
 
     fn step_of(self, pass: usize) -> Option<AnnotatedStep> {
@@ -131,16 +163,23 @@ impl<'a> Fitter<'a> {
     fn fit_all<'m>(self, stacks: &'m [Transformer], fit: &mut ModelFit) -> Vec<Fitted<'m>> {
         let passes = &self.layers.passes;
         let (mut fitted, mut mismatches): (Vec<Fitted>, Vec<Mismatch>) = Default::default();
-        let has_whole_pass = |model: &Transformer| passes.iter().any(|it| !it.is_backward && it.layers.len() == model.layers);
-        let present: Vec<&Transformer> = stacks.iter().filter(|model| model.layers > 1 && has_whole_pass(model)).collect();
+        let has_whole_pass =
+            |model: &Transformer| passes.iter().any(|it| !it.is_backward && it.layers.len() == model.layers);
+        let present: Vec<&Transformer> =
+            stacks.iter().filter(|model| model.layers > 1 && has_whole_pass(model)).collect();
         for (pass, Pass { layers, .. }) in passes.iter().enumerate().filter(|(_, pass)| !pass.is_backward) {
             // The window may open inside its first pass, and close inside its last.
-            let is_cut = |model: &&Transformer| (2..model.layers).contains(&layers.len()) && (pass == 0 || pass + 1 == passes.len());
-            let whole: Vec<&Transformer> = present.iter().copied().filter(|model| model.layers == layers.len()).collect();
-            let models = if whole.is_empty() { present.iter().copied().filter(is_cut).collect() } else { whole.clone() };
+            let is_cut = |model: &&Transformer| {
+                (2..model.layers).contains(&layers.len()) && (pass == 0 || pass + 1 == passes.len())
+            };
+            let whole: Vec<&Transformer> =
+                present.iter().copied().filter(|model| model.layers == layers.len()).collect();
+            let models =
+                if whole.is_empty() { present.iter().copied().filter(is_cut).collect() } else { whole.clone() };
             let mut failure = None;
             for model in models {
-                let likely = fitted.last().filter(|last| std::ptr::eq(last.sizes.model, model)).map(|last| &last.layout);
+                let likely =
+                    fitted.last().filter(|last| std::ptr::eq(last.sizes.model, model)).map(|last| &last.layout);
                 let first_number = if pass == 0 { model.layers - layers.len() } else { 0 };
                 match self.fit(model, std::ptr::eq(model, &stacks[0]), pass, first_number, likely) {
                     Ok(found) => {
@@ -159,8 +198,11 @@ impl<'a> Fitter<'a> {
         }
         if present.is_empty() {
             fit.mismatch = Some(fit.layers.map_or(Mismatch::NoLayers, |found| Mismatch::Layers { found }));
-        } else if mismatches.len() > fitted.len() {
-            (fit.mismatch, fit.need) = (Some(mismatches[0]), None);
+        } else {
+            fit.mismatch = mismatches.first().copied();
+        }
+        if mismatches.len() > fitted.len() {
+            fit.need = None;
             fitted.clear();
         }
         fitted
@@ -178,8 +220,10 @@ impl<'a> Fitter<'a> {
         let layout = Layout::find(&stack, likely).map_err(Failure::Mismatch)?;
         let jobs = jobs::forward(&stack, &layout);
         let (groups, _) = checks::group(self.kernels, &jobs);
+        self.checker().check_activation(&groups, model).map_err(Failure::Mismatch)?;
         let length = workload.seq_len.filter(|_| is_main).or(model.image_tokens);
-        let sizer = Sizer { checker: self.checker(), model, groups: &groups, step: self.step_of(pass), workload, length };
+        let sizer =
+            Sizer { checker: self.checker(), model, groups: &groups, step: self.step_of(pass), workload, length };
         let mut sizing = sizer.size(&sharding::candidates(&stack, &jobs, workload))?;
         // The cost of MLA takes a prompt to attend to expanded keys, which this layout never makes.
         let only_decodes = matches!(sizing.sizes.sequences, Some(Sequences::Served(step)) if step.prefill.q == 0);
@@ -194,11 +238,16 @@ impl<'a> Fitter<'a> {
     fn candidates(self, length: Option<usize>) -> Vec<&'static str> {
         let is_usual = |pass: &Pass| !pass.is_backward && Some(pass.layers.len()) == length;
         let Some(pass) = self.layers.passes.iter().rposition(is_usual) else { return Vec::new() };
-        let may_be = |built_in: &&model::BuiltIn| {
+        let (mut confirmed, mut possible) = (Vec::new(), Vec::new());
+        for built_in in model::built_in() {
             let model = &built_in.model().transformers[0];
-            Some(model.layers) == length && !matches!(self.fit(model, true, pass, 0, None), Err(Failure::Mismatch(_)))
-        };
-        model::built_in().iter().filter(may_be).map(|built_in| built_in.id.as_str()).collect()
+            match (Some(model.layers) == length).then(|| self.fit(model, true, pass, 0, None)) {
+                Some(Ok(_)) => confirmed.push(built_in.id.as_str()),
+                Some(Err(Failure::Needs(_))) => possible.push(built_in.id.as_str()),
+                _ => {}
+            }
+        }
+        if confirmed.is_empty() { possible } else { confirmed }
     }
 
     fn record(self, fitted: &[Fitted], fit: &mut ModelFit, works: &mut Works) {
@@ -210,12 +259,16 @@ impl<'a> Fitter<'a> {
                 self.record_head(&jobs::head(&stack, layout), *pass, sizes, &mut recorder);
             }
             let LayerSizes { tokens, sequences, sharding, model, .. } = *sizes;
-            let start = self.kernels.events[self.layers.list[stack.range.start].attention.start].start;
-            fit.sized.push(SizedPass { start, tokens, source: *source, sequences, sharding });
+            fit.sized.push(SizedPass { tokens, source: *source, sequences, sharding });
             let lacks_experts = model.experts.is_some() && sharding.experts.is_none();
-            fit.need = fit.need.or(lacks_experts.then_some(Need::ExpertParallel)).or(sequences.is_none().then_some(Need::Lengths));
+            fit.need = fit
+                .need
+                .or(lacks_experts.then_some(Need::ExpertParallel))
+                .or(sequences.is_none().then_some(Need::Lengths));
         }
-        for (pass, _) in self.layers.passes.iter().enumerate().filter(|(_, pass)| pass.is_backward && !fitted.is_empty()) {
+        for (pass, _) in
+            self.layers.passes.iter().enumerate().filter(|(_, pass)| pass.is_backward && !fitted.is_empty())
+        {
             // It takes the sizes of the forward pass before it, or of the first one if the window opens after that.
             let forward = &fitted[fitted.partition_point(|forward| forward.pass < pass).saturating_sub(1)];
             match self.backward_jobs(pass, forward) {
@@ -227,7 +280,10 @@ impl<'a> Fitter<'a> {
 
     fn backward_jobs(self, pass: usize, forward: &Fitted) -> Option<Vec<Assignment>> {
         let (model, passes) = (forward.sizes.model, &self.layers.passes);
-        let count = self.layers.list[passes[pass].layers.clone()].iter().filter(|layer| layer.kind == LayerKind::Backward).count();
+        let count = self.layers.list[passes[pass].layers.clone()]
+            .iter()
+            .filter(|layer| layer.kind == LayerKind::Backward)
+            .count();
         let first_number = match count {
             _ if count == model.layers || (count < model.layers && pass + 1 == passes.len()) => model.layers - 1,
             1.. if count < model.layers && pass == 0 => count - 1,
@@ -241,7 +297,9 @@ impl<'a> Fitter<'a> {
     fn record_head(self, jobs: &[Assignment], pass: usize, sizes: &LayerSizes, recorder: &mut Recorder) {
         let (groups, _) = checks::group(self.kernels, jobs);
         let rows = match (self.step_of(pass).map(|step| step.tokens), sizes.sequences) {
-            (Some(step), _) if step.prefill.q > 0 => vec![step.prefill.requests.saturating_add(step.decode.requests).min(sizes.tokens)],
+            (Some(step), _) if step.prefill.q > 0 => {
+                vec![step.prefill.requests.saturating_add(step.decode.requests).min(sizes.tokens)]
+            }
             (None, Some(Sequences::Even { count, .. })) => vec![sizes.tokens, count],
             _ => vec![sizes.tokens],
         };

@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use super::jobs::Assignment;
 use super::kernels::Kernels;
 use super::works::{Entry, Works};
-use crate::cost::inferred::{Direction, Inferred, InferredLabel, Job, KernelClass, LayerSizes, Sequences, Sharding, Source};
+use crate::cost::inferred::{
+    Direction, Inferred, InferredLabel, Job, KernelClass, LayerSizes, Sequences, Sharding, Source,
+};
 use crate::trace::TextId;
 
 /// Everything that the work of a launch depends on.
@@ -37,11 +39,20 @@ impl<'a, 'w> Recorder<'a, 'w> {
         let LayerSizes { model, tokens, sharding, .. } = *sizes;
         for &Assignment { event, job, direction } in jobs {
             let sequences = sizes.sequences.filter(|_| job.depends_on_lengths());
-            let key = WorkKey { kernel: kernels.events[event].name, job, direction, hidden: model.hidden, tokens, sharding, sequences };
+            let key = WorkKey {
+                kernel: kernels.events[event].name,
+                job,
+                direction,
+                hidden: model.hidden,
+                tokens,
+                sharding,
+                sequences,
+            };
             let entry = *self.known.entry(key).or_insert_with(|| {
                 let label = InferredLabel { role: job.name(direction), source: Source::Model { tokens } };
+                let step = if let Some(Sequences::Served(step)) = sequences { Some(step) } else { None };
                 let cost = sizes.cost(job, direction, kernels.name(event));
-                cost.map_or(Entry::Unknown, |cost| self.works.add(Inferred { cost, label }))
+                cost.map_or(Entry::Unknown, |cost| self.works.add(Inferred { cost, label, step }))
             });
             self.works.set(&kernels.events[event], entry);
             if entry != Entry::Unknown {

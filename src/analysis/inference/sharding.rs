@@ -31,7 +31,8 @@ pub fn candidates(stack: &Stack, jobs: &[Assignment], workload: &Workload) -> Sh
         // Tensor parallelism sums after the attention and after the MLP. A sharded optimizer only gathers here.
         if collective(block..end, &|kind| kind != AllGather).is_some() {
             other_traffic += 1;
-            reductions.extend(collective(output.event..block, &|kind| [AllReduce, ReduceScatter, Unknown].contains(&kind)));
+            reductions
+                .extend(collective(output.event..block, &|kind| [AllReduce, ReduceScatter, Unknown].contains(&kind)));
         }
         exchanges += usize::from(collective(block..end, &|kind| kind == AllToAll).is_some());
     }

@@ -86,14 +86,17 @@ impl<'m> Sizer<'_, 'm> {
         let of = |source| move |tokens| Candidate { tokens, source, needs: Evidence::None };
         let mut launched = self.launched_tokens();
         // With sequence parallelism each GPU normalises only its share of the tokens.
-        launched.extend(launched.clone().into_iter().map(|tokens| tokens * sharding.tensor).filter(|_| sharding.tensor > 1));
+        launched.extend(
+            launched.clone().into_iter().map(|tokens| tokens * sharding.tensor).filter(|_| sharding.tensor > 1),
+        );
         let norms = self.groups.iter().filter(|group| matches!(group.job, Job::Norm { .. }));
         let blocks = norms.map(|group| group.geometry.blocks.min(MAX_SIZE)).max().filter(|&blocks| blocks > 0);
         let guesses = blocks.into_iter().flat_map(|blocks| ROWS_PER_BLOCK.map(|rows| blocks * rows));
         let guess = |tokens| Candidate { tokens, source: TokenSource::LaunchSizes, needs: Evidence::Widths };
 
         if let Some(tokens) = self.annotated_tokens() {
-            let padded = launched.into_iter().filter(|&launched| is_padding(tokens, launched)).map(of(TokenSource::Annotation));
+            let padded =
+                launched.into_iter().filter(|&launched| is_padding(tokens, launched)).map(of(TokenSource::Annotation));
             let guessed = guesses.filter(|&guessed| is_padding(tokens, guessed)).map(guess);
             return [tokens].into_iter().map(of(TokenSource::Annotation)).chain(padded).chain(guessed).collect();
         }
@@ -106,19 +109,23 @@ impl<'m> Sizer<'_, 'm> {
     }
 
     fn annotated_tokens(&self) -> Option<u64> {
-        self.step.filter(|step| step.counts_tokens && self.model.image_tokens.is_none()).map(|step| batch_size(step.tokens))
+        self.step
+            .filter(|step| step.counts_tokens && self.model.image_tokens.is_none())
+            .map(|step| batch_size(step.tokens))
     }
 
     /// The tokens that the rows of a norm show, or else those that the residual's elements leave possible.
     fn launched_tokens(&self) -> Vec<u64> {
         let name = |group: &Group| self.checker.kernels.name(group.event);
-        let mut norms = self.groups.iter().filter(|group| matches!(group.job, Job::Norm { .. }) && group.geometry.blocks > 0);
+        let mut norms =
+            self.groups.iter().filter(|group| matches!(group.job, Job::Norm { .. }) && group.geometry.blocks > 0);
         if let Some(norm) = norms.find(|group| inferred::works_row_by_row(name(group))) {
             return vec![norm.geometry.blocks.min(MAX_SIZE)];
         }
         let mut adds = self.groups.iter().filter(|group| group.job == Job::ResidualAdd);
         let elements = adds.find_map(|group| self.checker.kernels.elements(group.event));
-        let possible = elements.map(|elements| elements.above / self.model.hidden + 1..=elements.most / self.model.hidden);
+        let possible =
+            elements.map(|elements| elements.above / self.model.hidden + 1..=elements.most / self.model.hidden);
         possible.into_iter().flatten().rev().take(64).collect()
     }
 

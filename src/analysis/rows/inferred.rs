@@ -1,9 +1,9 @@
 //! Gives inferred work to calls whose own arguments settle none.
 
 use super::OpSignature;
+use crate::analysis::Event;
 use crate::analysis::attribution::{OpCall, Owner, union_time};
 use crate::analysis::inference::{Entry, Works};
-use crate::analysis::Event;
 use crate::cost::inferred::Inferred;
 use crate::cost::{WHOLE_CONTEXT, Work};
 use crate::hardware::Unit;
@@ -31,7 +31,8 @@ pub fn join_helpers(calls: &mut Vec<OpCall>, call_events: &[usize], events: &[Ev
 
 /// Whether inferred work is better than what a row has. Only the model says which layers have a sliding window.
 pub fn is_wanted(row: &OpSignature) -> bool {
-    let lacks_window = |work: &Work, assumption| matches!(work, Work::PagedAttention { .. }) && assumption == Some(WHOLE_CONTEXT);
+    let lacks_window =
+        |work: &Work, assumption| matches!(work, Work::PagedAttention { .. }) && assumption == Some(WHOLE_CONTEXT);
     !row.transfer && row.cost.as_ref().is_none_or(|cost| lacks_window(&cost.work, cost.assumption))
 }
 
@@ -60,11 +61,13 @@ pub fn list_works(events: &[&Event], works: &Works, listed: &mut Vec<u32>) {
 pub fn apply(row: &mut OpSignature, listed: &[u32], works: &Works) {
     let all = || listed.iter().map(|&work| works.get(work));
     let size = |inferred: &Inferred| inferred.cost.flops + inferred.cost.bytes.unwrap_or(0.0);
-    let Some(Inferred { mut cost, label }) = all().max_by(|a, b| size(a).total_cmp(&size(b))).cloned() else { return };
+    let Some(Inferred { mut cost, label, step }) = all().max_by(|a, b| size(a).total_cmp(&size(b))).cloned() else {
+        return;
+    };
     cost.flops = all().map(|inferred| inferred.cost.flops).sum();
     cost.bytes = all().map(|inferred| inferred.cost.bytes).sum();
     if listed.len() > 1 && !matches!(cost.work, Work::Moe { .. } | Work::PagedAttention { .. }) {
         cost.work = Work::Other;
     }
-    (row.cost, row.inferred) = (Some(cost), Some(label));
+    (row.cost, row.inferred, row.step) = (Some(cost), Some(label), step.or(row.step));
 }

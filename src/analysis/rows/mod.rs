@@ -6,8 +6,8 @@ mod signature;
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
 pub use inferred::join_helpers;
+use rustc_hash::FxHashMap;
 pub use signature::OpSignature;
 use signature::{HelperKind, Totals};
 

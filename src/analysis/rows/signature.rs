@@ -124,6 +124,22 @@ impl OpSignature {
         self.cost.as_ref().map(|cost| &cost.work)
     }
 
+    /// Its name for a sentence. A kernel with no op goes by its inferred role, if it has one.
+    pub fn op_name(&self) -> &str {
+        self.inferred.as_ref().filter(|_| self.synthetic).map_or(&self.name, |inferred| &inferred.role)
+    }
+
+    /// Whether it copies a tensor and keeps its type.
+    pub fn is_plain_copy(&self) -> bool {
+        match (self.args.slots(), &self.cost) {
+            ([to, from, ..], _) => self.name == "aten::copy_" && to.type_name == from.type_name,
+            (_, Some(Cost { inputs, output: Some(output), work: cost::Work::Move, .. })) => {
+                inputs[..] == [output.clone()]
+            }
+            _ => false,
+        }
+    }
+
     pub fn has_shapes(&self) -> bool {
         !self.synthetic && !self.args.slots().is_empty()
     }

@@ -9,10 +9,11 @@ use super::{Dot, Plot};
 use crate::charts::Point;
 use crate::charts::palette::{Rgb, Theme};
 
-/// Modelled work is a dot, and measured work a square.
+/// Modelled work is a dot, inferred work a ring, and measured work a square.
 #[derive(Clone, Copy)]
 pub enum Mark {
     Dot(Rgb),
+    Ring(Rgb),
     Square(Rgb),
 }
 
@@ -42,7 +43,8 @@ impl Plot {
 }
 
 fn draw_dot<B: DrawingBackend>(area: &DrawingArea<B, Shift>, dot: &Dot, mark: Mark) -> DrawResult<(), B> {
-    let (Mark::Dot(Rgb(red, green, blue)) | Mark::Square(Rgb(red, green, blue))) = mark;
+    let (Mark::Dot(Rgb(red, green, blue)) | Mark::Ring(Rgb(red, green, blue)) | Mark::Square(Rgb(red, green, blue))) =
+        mark;
     let colour = RGBColor(red, green, blue);
     let ((x, y), radius, fill) = (pixel(Point::new(dot.x, dot.y)), dot.radius as i32, colour.mix(0.62).filled());
     if dot.off_scale {
@@ -55,6 +57,10 @@ fn draw_dot<B: DrawingBackend>(area: &DrawingArea<B, Shift>, dot: &Dot, mark: Ma
         let corners = [(x - half, y - half), (x + half, y + half)];
         area.draw(&Rectangle::new(corners, fill))?;
         return area.draw(&Rectangle::new(corners, colour.stroke_width(1)));
+    }
+    if let Mark::Ring(_) = mark {
+        area.draw(&Circle::new((x, y), radius, colour.mix(0.12).filled()))?;
+        return area.draw(&Circle::new((x, y), radius, colour.stroke_width(2)));
     }
     area.draw(&Circle::new((x, y), radius, fill))?;
     area.draw(&Circle::new((x, y), radius, colour.stroke_width(1)))

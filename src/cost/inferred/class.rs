@@ -1,7 +1,7 @@
 //! What a kernel's name says about the part that it can play in a transformer layer.
 
-use super::symbol::{self, Template};
 use super::EagerKernel;
+use super::symbol::{self, Template};
 use crate::cost::kernel::LowerName;
 use crate::cost::{Category, KernelTraits, KernelType, Role, category};
 use crate::text::short_kernel;
@@ -15,10 +15,14 @@ pub enum KernelClass {
     Experts,
     /// The sum of the results of each token's experts.
     Combine,
-    Attention { backward: bool },
+    Attention {
+        backward: bool,
+    },
     /// What prepares a fused attention kernel, or merges its parts.
     AttentionHelper,
-    Softmax { backward: bool },
+    Softmax {
+        backward: bool,
+    },
     Norm,
     /// The mean in a norm that is spelled out as several kernels.
     Mean,
@@ -95,6 +99,13 @@ pub fn is_whole_norm(kernel: &str) -> bool {
     !LowerName::new(kernel).has("rowwisemoments layernormforwardcudakernel triton_poi_")
 }
 
+/// Whether an activation kernel runs a GELU, and not a SiLU, where its name tells.
+pub fn runs_gelu(kernel: &str) -> Option<bool> {
+    let name = LowerName::new(kernel);
+    let (gelu, silu) = (name.has("gelu geglu"), name.has("silu swiglu"));
+    (gelu != silu).then_some(gelu)
+}
+
 /// Whether an attention kernel serves only requests that decode.
 pub fn is_decode_attention(kernel: &str) -> bool {
     LowerName::new(kernel).has("decode paged_attention ^pa_ forgen _kernel_stage1")
@@ -128,7 +139,10 @@ mod tests {
             ("void cutlass::device_kernel<GemmUniversal<GroupProblemShape<int>, Reduce> >(Params)", Experts),
             ("void flash::flash_fwd_splitkv_kernel<Traits<128> >(Params)", Attention { backward: false }),
             ("void flash::flash_fwd_splitkv_combine_kernel<Traits<128> >(Params)", AttentionHelper),
-            ("void flash::flash_bwd_dq_dk_dv_loop_seqk_parallel_kernel<Traits<128> >(Params)", Attention { backward: true }),
+            (
+                "void flash::flash_bwd_dq_dk_dv_loop_seqk_parallel_kernel<Traits<128> >(Params)",
+                Attention { backward: true },
+            ),
             ("void flash::flash_bwd_dot_do_o_kernel<true, Traits<128> >(Params)", AttentionHelper),
             ("triton_per_fused__to_copy_embedding_fused_add_rms_norm_1", Norm),
             ("cunn_SoftMaxForward<4, float, float, float, LogSoftMaxForwardEpilogue>", Other),
@@ -140,7 +154,10 @@ mod tests {
 
     #[test]
     fn a_custom_all_reduce_names_its_gpus() {
-        assert_eq!(named_group_size("void vllm::cross_device_reduce_1stage<__nv_bfloat16, (int)4>(RankData*)"), Some(4));
+        assert_eq!(
+            named_group_size("void vllm::cross_device_reduce_1stage<__nv_bfloat16, (int)4>(RankData*)"),
+            Some(4)
+        );
         assert_eq!(named_group_size("multimem_all_reduce_kernel<c10::BFloat16, 16>"), None);
     }
 }

@@ -8,8 +8,10 @@ use crate::cost::kernel::LowerName;
 use crate::cost::{Cost, KernelType, NormKind, Work, kernel_type};
 use crate::trace::Geometry;
 
-const MAY_BROADCAST: &str =
-    "each operand after the first counts as half a tensor, since it may be anything from a broadcast row to a whole one";
+const MAY_BROADCAST: &str = "each operand after the first counts as half a tensor, since it may be anything from a broadcast row to a whole one";
+
+/// With more operands that may be broadcast, the traffic is too uncertain to give.
+const MAX_STRIDED_INPUTS: usize = 3;
 
 /// Patterns for functors, with the op that each runs. The first line that fits wins.
 const OPS: &[(&str, &str)] = &[
@@ -106,8 +108,14 @@ pub struct Operands {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Loop {
     /// Over contiguous tensors, with as many elements for each thread as the release chooses.
-    Vectorised { width: u64, has_std_array: bool },
-    Unrolled { per_thread: u64, is_strided: bool },
+    Vectorised {
+        width: u64,
+        has_std_array: bool,
+    },
+    Unrolled {
+        per_thread: u64,
+        is_strided: bool,
+    },
 }
 
 /// What the name of an elementwise kernel says.
@@ -190,6 +198,9 @@ impl EagerKernel {
             _ => CostBuilder::vector(elements as f64, inputs.first().copied(), Work::Elementwise),
         };
         let is_strided = matches!(self.form, Loop::Unrolled { is_strided: true, .. });
+        if is_strided && inputs.len() > MAX_STRIDED_INPUTS {
+            return None;
+        }
         let widest = inputs.iter().position(|input| input.size >= output.size).unwrap_or(0);
         for (position, &input) in inputs.iter().enumerate() {
             builder = if is_strided && position != widest {
@@ -290,7 +301,9 @@ mod tests {
     }
 
     fn strided(functor: &str) -> String {
-        format!("void at::native::elementwise_kernel<128, 4, at::native::gpu_kernel_impl_nocast<{functor} >(Base&)::{{lambda(int)#1}}>(int)")
+        format!(
+            "void at::native::elementwise_kernel<128, 4, at::native::gpu_kernel_impl_nocast<{functor} >(Base&)::{{lambda(int)#1}}>(int)"
+        )
     }
 
     #[test]
@@ -303,7 +316,13 @@ mod tests {
             (vectorised("bfloat16_copy_kernel_cuda(Base&)::{lambda(float)#1}", 2), 6.0),
             (vectorised("compare_scalar_kernel<double>(Base&, double)::{lambda(double)#1}", 2), 9.0),
             (vectorised("where_kernel_impl(It&)::{lambda()#1}::{lambda(bool, float, float)#1}", 4), 13.0),
-            (vectorised("<unnamed>::sqrt_kernel_cuda(Base &)::[lambda() (instance 1)]::[lambda(float) (instance 1)]", 2), 8.0),
+            (
+                vectorised(
+                    "<unnamed>::sqrt_kernel_cuda(Base &)::[lambda() (instance 1)]::[lambda(float) (instance 1)]",
+                    2,
+                ),
+                8.0,
+            ),
             (strided("neg_kernel_cuda(Base&)::{lambda()#2}::{lambda(c10::Half)#1}"), 4.0),
             (strided("BinaryFunctor<float, float, float, MulFunctor<float> >"), 10.0),
         ];
@@ -331,7 +350,8 @@ mod tests {
     #[test]
     fn a_vectorised_launch_has_a_size_only_if_the_releases_agree() {
         let geometry = Geometry { blocks: 10, threads: 128, ..Geometry::default() };
-        let most = |kernel: &str, releases: &[Release]| Some(EagerKernel::parse(kernel)?.elements(geometry, releases)?.most);
+        let most =
+            |kernel: &str, releases: &[Release]| Some(EagerKernel::parse(kernel)?.elements(geometry, releases)?.most);
         let add = vectorised("CUDAFunctor_add<c10::BFloat16>", 3);
         assert_eq!([most(&add, &[Cuda26]), most(&add, &[CudaFrom27])], [Some(5120), Some(10240)]);
         assert_eq!([most(&add, &[RocmFrom26]), most(&add, &[Gfx942])], [Some(10240), Some(20480)]);
@@ -342,7 +362,9 @@ mod tests {
 
     #[test]
     fn a_reduction_dates_the_release() {
-        let kernel = |sizes: &str| format!("reduce_kernel<512, 1, ReduceOp<float, MeanOps<float>, unsigned int, float, {sizes}> >");
+        let kernel = |sizes: &str| {
+            format!("reduce_kernel<512, 1, ReduceOp<float, MeanOps<float>, unsigned int, float, {sizes}> >")
+        };
         assert!(Cuda26.can_have(&kernel("4")) && !CudaFrom27.can_have(&kernel("4")));
         assert!(!Cuda26.can_have(&kernel("4, 4")) && CudaFrom27.can_have(&kernel("4, 4")));
     }

@@ -6,6 +6,7 @@ use super::symbol::{self, Template};
 use super::{Dtype, Elements};
 use crate::cost::kernel::LowerName;
 use crate::cost::{Cost, Tile, tile};
+use crate::trace::Geometry;
 
 /// Libraries split K only to fill the GPU, so never over many tiles, and never into more parts than this.
 const MAX_TILES_SPLIT: u64 = 2048;
@@ -19,26 +20,35 @@ const FULL_HEADS: &str = "figures assume that the sequence attends to itself, wi
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum GridFit {
     Contradicts,
-    /// There are several blocks for each tile.
+    /// There may be several blocks for each tile.
     SplitK,
     Exact,
 }
 
 /// Holds a launch against a result of `m` × `n`. Gives `None` for a persistent kernel, whose grid says nothing.
-pub fn gemm_grid_fit(kernel: &str, blocks: u64, m: u64, n: u64) -> Option<GridFit> {
+pub fn gemm_grid_fit(kernel: &str, geometry: Geometry, m: u64, n: u64) -> Option<GridFit> {
     let name = LowerName::new(kernel);
     let has_block_per_tile = name.has("cijk_ ampere_ turing_ volta_ maxwell_ sm80_xmma cutlass_7 cutlass_80")
         && !name.has("streamk _sk1 _sk2 _sk3 _sk4 _pk1");
+    // NVIDIA's libraries split K along z. Tensile puts all its blocks on one axis.
+    let [x, y, z] = geometry.axes.map(u64::from);
+    let may_hide_split = z == 0 || name.has("cijk_");
+    let blocks = if may_hide_split { geometry.blocks } else { x * y };
     let Tile { m: rows, n: columns } = tile(kernel).filter(|_| has_block_per_tile && blocks > 0)?;
     let swizzles = if name.has("cutlass") { &SWIZZLES[..] } else { &SWIZZLES[..1] };
     let mut best = GridFit::Contradicts;
     // A library may compute the transposed product.
     for (a, b) in [(m.div_ceil(rows), n.div_ceil(columns)), (m.div_ceil(columns), n.div_ceil(rows))] {
         for &swizzle in swizzles {
-            for tiles in [a.saturating_mul(b.next_multiple_of(swizzle)), b.saturating_mul(a.next_multiple_of(swizzle))] {
+            for tiles in [a.saturating_mul(b.next_multiple_of(swizzle)), b.saturating_mul(a.next_multiple_of(swizzle))]
+            {
                 if blocks == tiles {
                     return Some(GridFit::Exact);
-                } else if blocks.is_multiple_of(tiles) && tiles <= MAX_TILES_SPLIT && blocks / tiles <= MAX_SPLIT {
+                } else if may_hide_split
+                    && blocks.is_multiple_of(tiles)
+                    && tiles <= MAX_TILES_SPLIT
+                    && blocks / tiles <= MAX_SPLIT
+                {
                     best = GridFit::SplitK;
                 }
             }
@@ -92,7 +102,16 @@ impl FlashKernel {
         };
         let length = if self.is_even { tiles * self.query_tile } else { neighbours.iter().find_map(shown)? };
         let Self { head_dim, dtype, .. } = self;
-        let shape = AttentionShape { batch, length, heads, kv_heads: heads, head_dim, value_dim: head_dim, causal: true, window: None };
+        let shape = AttentionShape {
+            batch,
+            length,
+            heads,
+            kv_heads: heads,
+            head_dim,
+            value_dim: head_dim,
+            causal: true,
+            window: None,
+        };
         Some(Cost { assumption: Some(FULL_HEADS), ..dense_attention(shape, dtype, false)? })
     }
 }
@@ -104,11 +123,14 @@ mod tests {
 
     #[test]
     fn a_grid_has_a_block_for_each_tile_or_for_each_part_of_one() {
-        let fit = |blocks| gemm_grid_fit("ampere_sgemm_128x64_tn", blocks, 1000, 512);
-        assert_eq!([fit(64), fit(192), fit(32), fit(100)], [Exact, SplitK, Contradicts, Contradicts].map(Some));
+        let grid = |blocks| Geometry { blocks, ..Geometry::default() };
+        let fit = |geometry| gemm_grid_fit("ampere_sgemm_128x64_tn", geometry, 1000, 512);
+        assert_eq!([64, 192, 32, 100].map(grid).map(fit), [Exact, SplitK, Contradicts, Contradicts].map(Some));
+        let with_axes = |axes| fit(Geometry { axes, ..grid(192) });
+        assert_eq!([with_axes([4, 16, 3]), with_axes([12, 16, 1])], [Exact, Contradicts].map(Some));
         // 41 tiles by 21, which the swizzle rounds up to 24.
-        assert_eq!(gemm_grid_fit("cutlass_75_tensorop_s1688gemm_256x128_tn", 41 * 24, 5185, 5185), Some(Exact));
-        assert_eq!(gemm_grid_fit("nvjet_tst_128x256_64x4_2x1_v_bz_TNT", 132, 1000, 512), None);
+        assert_eq!(gemm_grid_fit("cutlass_75_tensorop_s1688gemm_256x128_tn", grid(41 * 24), 5185, 5185), Some(Exact));
+        assert_eq!(gemm_grid_fit("nvjet_tst_128x256_64x4_2x1_v_bz_TNT", grid(132), 1000, 512), None);
     }
 
     #[test]
@@ -126,10 +148,13 @@ mod tests {
     fn causal_flash_attention_takes_its_length_from_its_tiles_or_a_neighbour() {
         let flash = |causal: bool, even: bool| {
             let traits = "Flash_fwd_kernel_traits<64, 128, 128, 4, false, false, cutlass::bfloat16_t>";
-            FlashKernel::parse(&format!("void flash_fwd_kernel<{traits}, false, {causal}, false, false, {even}, true, false>(P)"))
+            FlashKernel::parse(&format!(
+                "void flash_fwd_kernel<{traits}, false, {causal}, false, false, {even}, true, false>(P)"
+            ))
         };
         let flops = |length: f64| Some(2.0 * 2.0 * 8.0 * 64.0 * length * length);
-        let cost = |even, neighbours: &[Elements]| flash(true, even)?.cost([4, 2, 8], neighbours).map(|cost| cost.flops);
+        let cost =
+            |even, neighbours: &[Elements]| flash(true, even)?.cost([4, 2, 8], neighbours).map(|cost| cost.flops);
         assert_eq!(cost(true, &[]), flops(512.0));
         assert_eq!(cost(false, &[]), None);
         assert_eq!(cost(false, &[Elements { above: 400 * 1024 - 512, most: 400 * 1024 }]), flops(400.0));

@@ -1,7 +1,7 @@
 //! The work of each job in a transformer layer, once the model's sizes and the tokens are known.
 
 use super::eager::norm_kind;
-use super::number_format::{GemmTypes, activation_type};
+use super::number_format::{GemmTypes, activation_type, padded_expert};
 use super::projection::Product;
 use super::{Dtype, EagerKernel, Projection, row_wise};
 use crate::cost::args::count;
@@ -14,12 +14,17 @@ use crate::cost::{Cost, ServingStep, TokenSums, Work, precision_in_name};
 use crate::hardware::Precision;
 use crate::model::Transformer;
 
+const CAUSAL: &str = "FLOPs assume that the kernel skips what the causal mask hides";
+
 /// What one kernel does in a layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Job {
     Gemm(Projection),
     /// `requests` is set where an engine runs one kernel for its prompts and another for the requests that decode.
-    Attention { window: Option<u64>, requests: Option<Requests> },
+    Attention {
+        window: Option<u64>,
+        requests: Option<Requests>,
+    },
     Softmax,
     /// The experts' GEMMs: all in one kernel, up with or without the gate, or down.
     FusedExperts,
@@ -28,7 +33,9 @@ pub enum Job {
     ExpertsDown,
     Combine,
     /// A norm over the hidden size, which may also add the residual.
-    Norm { adds: bool },
+    Norm {
+        adds: bool,
+    },
     /// A norm over each head.
     HeadNorm(Heads),
     Rotary,
@@ -62,7 +69,10 @@ pub enum Direction {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sequences {
     /// Each attends to itself, with no KV cache.
-    Even { count: u64, length: u64 },
+    Even {
+        count: u64,
+        length: u64,
+    },
     Served(ServingStep),
 }
 
@@ -87,7 +97,10 @@ pub struct LayerSizes<'a> {
 impl Job {
     /// Whether its work depends on how the tokens form sequences, and not only on their number.
     pub fn depends_on_lengths(self) -> bool {
-        matches!(self, Self::Attention { .. } | Self::Softmax | Self::Gemm(Projection::Scores | Projection::WeightedValues))
+        matches!(
+            self,
+            Self::Attention { .. } | Self::Softmax | Self::Gemm(Projection::Scores | Projection::WeightedValues)
+        )
     }
 
     pub fn name(self, direction: Direction) -> String {
@@ -157,7 +170,9 @@ impl LayerSizes<'_> {
             Job::Attention { window, requests } => self.attention(window, requests, direction, kernel),
             Job::Softmax => {
                 let Sequences::Even { length, .. } = self.sequences? else { return None };
-                row_wise(kernel, tokens * self.heads(), length, dtype)
+                let inputs = 1 + usize::from(direction.is_backward());
+                streaming(Work::Softmax { row_len: length }, 5.0, [tokens * self.heads(), length], inputs, dtype)
+                    .finish()
             }
             Job::FusedExperts => self.experts(kernel)?.fused(),
             Job::ExpertsGateAndUp => self.experts(kernel)?.up(),
@@ -171,16 +186,22 @@ impl LayerSizes<'_> {
             Job::Norm { adds: false } => row_wise(kernel, tokens, model.hidden, dtype),
             Job::Norm { adds: true } => {
                 let work = Work::Norm { kind: norm_kind(kernel), width: model.hidden };
-                streaming(work, 6.0, [tokens, model.hidden], 2, dtype).write(&[tokens, model.hidden], Some(dtype)).finish()
+                streaming(work, 6.0, [tokens, model.hidden], 2, dtype)
+                    .write(&[tokens, model.hidden], Some(dtype))
+                    .finish()
             }
             Job::HeadNorm(Heads::Query) => row_wise(kernel, tokens * self.heads(), head_dim, dtype),
             Job::HeadNorm(Heads::Key) => row_wise(kernel, tokens * self.kv_heads(), head_dim, dtype),
             Job::Rotary => {
-                streaming(Work::Elementwise, 3.0, [tokens, (self.heads() + self.kv_heads()) * head_dim], 1, dtype).finish()
+                streaming(Work::Elementwise, 3.0, [tokens, (self.heads() + self.kv_heads()) * head_dim], 1, dtype)
+                    .finish()
             }
             Job::CacheWrite => {
                 let (dims, cached) = ([tokens, 2 * self.kv_heads(), head_dim], Some(self.cache_type(kernel)));
-                CostBuilder::vector(0.0, Some(dtype), Work::Indexed).read_as(&dims, Some(dtype)).write(&dims, cached).finish()
+                CostBuilder::vector(0.0, Some(dtype), Work::Indexed)
+                    .read_as(&dims, Some(dtype))
+                    .write(&dims, cached)
+                    .finish()
             }
             Job::Activation => match EagerKernel::parse(kernel) {
                 Some(eager) => eager.cost(tokens * self.intermediate(), None),
@@ -214,8 +235,15 @@ impl LayerSizes<'_> {
         if precision_in_name(kernel) == Some(Precision::Fp8) { Dtype::FP8 } else { self.dtype }
     }
 
-    fn attention(&self, window: Option<u64>, requests: Option<Requests>, direction: Direction, kernel: &str) -> Option<Cost> {
-        let (heads, kv_heads, head_dim, value_dim) = (self.heads(), self.kv_heads(), self.query_dim(), self.value_dim());
+    fn attention(
+        &self,
+        window: Option<u64>,
+        requests: Option<Requests>,
+        direction: Direction,
+        kernel: &str,
+    ) -> Option<Cost> {
+        let (heads, kv_heads, head_dim, value_dim) =
+            (self.heads(), self.kv_heads(), self.query_dim(), self.value_dim());
         let dtype = activation_type(kernel).unwrap_or(self.dtype);
         let step = match self.sequences? {
             Sequences::Served(step) => step,
@@ -238,7 +266,8 @@ impl LayerSizes<'_> {
             }
             None => {
                 let window = Some(window.map_or(f64::INFINITY, |tokens| tokens as f64));
-                PagedShape { query_heads: heads, kv_heads, head_dim, value_dim, dtype, cache_type, window }.cost(prefill, decode)
+                PagedShape { query_heads: heads, kv_heads, head_dim, value_dim, dtype, cache_type, window }
+                    .cost(prefill, decode)
             }
         }
     }
@@ -250,13 +279,14 @@ impl LayerSizes<'_> {
         let GemmTypes { input, weights, result } = GemmTypes::of(kernel, self.model.quantisation, self.dtype)?;
         // Tensor parallelism narrows every expert. Beyond it, whole experts are divided, and each group brings its tokens.
         let groups = sharers.div_ceil(tensor);
+        let [hidden, width] = padded_expert(kernel, weights, self.model.hidden, experts.width.div_ceil(tensor));
         Some(MoeLayer {
             tokens: self.tokens * groups,
             experts: experts.count,
             local_share: 1.0 / groups as f64,
             top_k: experts.top_k,
-            hidden: self.model.hidden,
-            width: experts.width.div_ceil(tensor),
+            hidden,
+            width,
             gates: 1 + u64::from(self.model.is_gated),
             input_type: Some(input),
             weight_type: Some(weights),
@@ -299,7 +329,7 @@ pub(super) fn dense_attention(shape: AttentionShape, dtype: Dtype, backward: boo
     let [q, k, v, result] = [(heads, head_dim), (kv_heads, head_dim), (kv_heads, value_dim), (heads, value_dim)]
         .map(|(heads, size)| [batch, length, heads, size]);
     let builder = CostBuilder::matrix(count(&[2, batch, heads, depth]) * pairs, dtype, work);
-    let builder = builder.read_as(&q, dtype).read_as(&k, dtype).read_as(&v, dtype);
+    let builder = builder.read_as(&q, dtype).read_as(&k, dtype).read_as(&v, dtype).assuming(causal.then_some(CAUSAL));
     if backward {
         builder.read_as(&result, dtype).write(&q, dtype).write(&k, dtype).write(&v, dtype).finish()
     } else {

@@ -10,21 +10,25 @@ mod number_format;
 mod projection;
 mod symbol;
 
-pub use class::{KernelClass, is_decode_attention, is_weight_gradient, is_whole_norm, named_group_size, works_row_by_row};
+pub use class::{
+    KernelClass, is_decode_attention, is_weight_gradient, is_whole_norm, named_group_size, runs_gelu, works_row_by_row,
+};
 pub use eager::{EagerKernel, Elements, Release, concatenation, device_copy, mean, row_wise};
 pub use grid::{FlashKernel, GridFit, gemm_grid_fit, sequences_in_grid};
 pub use layer::{Direction, Heads, Job, LayerSizes, Requests, Sequences, Sharding};
 pub use number_format::activation_type;
 pub use projection::Projection;
 
-use super::Cost;
 pub use super::dtype::Dtype;
+use super::{Cost, ServingStep};
 
 /// The work of one launch, and what it was inferred from.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inferred {
     pub cost: Cost,
     pub label: InferredLabel,
+    /// The serving step, for attention over a KV cache.
+    pub step: Option<ServingStep>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

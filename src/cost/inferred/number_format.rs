@@ -30,6 +30,14 @@ pub fn activation_type(kernel: &str) -> Option<Dtype> {
     }
 }
 
+/// The hidden size and the width of an expert as they are stored. FP4 kernels read whole blocks, and vLLM pads to these.
+pub fn padded_expert(kernel: &str, weights: Dtype, hidden: u64, width: u64) -> [u64; 2] {
+    if weights.precision != Some(Precision::Fp4) {
+        return [hidden, width];
+    }
+    [hidden.next_multiple_of(if kernel.starts_with("bmm_") { 256 } else { 128 }), width.next_multiple_of(128)]
+}
+
 impl GemmTypes {
     /// `configured` is what the model's config says of these weights, and `usual` is the type of its activations. Gives
     /// `None` if the weights are packed and nothing says how.
@@ -49,8 +57,12 @@ impl GemmTypes {
         };
         let result = wide.unwrap_or(usual);
         let (input, weights) = match (named, configured) {
-            (_, Some(configured)) if name.has(WEIGHT_ONLY) => (result, Dtype::packed(configured.weight_bits)),
-            (_, None) if name.has(WEIGHT_ONLY) => (result, named.or(name.has("w4 int4 4bit tinygemm").then(|| Dtype::packed(4)))?),
+            (_, Some(configured)) if name.has(WEIGHT_ONLY) => {
+                (result, named.filter(|&named| named == Dtype::FP4).unwrap_or(Dtype::packed(configured.weight_bits)))
+            }
+            (_, None) if name.has(WEIGHT_ONLY) => {
+                (result, named.or(name.has("w4 int4 4bit tinygemm").then(|| Dtype::packed(4)))?)
+            }
             (Some(named), _) if name.has(FP4_BY_FP8) => (Dtype::FP8, named),
             (Some(named), _) => (named, named),
             (None, Some(configured)) if wide.is_none() && configured.has_narrow_activations => {

@@ -63,7 +63,8 @@ mod tests {
 
     #[test]
     fn only_the_outer_commas_divide() {
-        let name = normalised("void at::loop<(int)4, f(a, b)::[lambda(float, bool) (instance 1)], Array<char *, 3>>(int)");
+        let name =
+            normalised("void at::loop<(int)4, f(a, b)::[lambda(float, bool) (instance 1)], Array<char *, 3>>(int)");
         let template = Template::first_in(&name).unwrap();
         assert_eq!((template.name, template.number(0)), ("loop", Some(4)));
         assert_eq!(template.arguments[1..], ["f(a, b)::[lambda(float, bool) (instance 1)]", "Array<char *, 3>"]);

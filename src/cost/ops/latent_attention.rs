@@ -27,7 +27,8 @@ fn cost(call: &Invocation) -> Option<Cost> {
     let (prefill, decode) = (if prefill_has_own_row { TokenSums::default() } else { step.prefill }, step.decode);
 
     let stored = (call.latest_op)("_C_cache_ops::concat_and_cache_mla").and_then(|store| store.tensor(2)?.dtype());
-    LatentShape { heads, head_dim, value_dim, latent, rotary, dtype, cache_type: stored.or(dtype) }.cost(prefill, decode)
+    LatentShape { heads, head_dim, value_dim, latent, rotary, dtype, cache_type: stored.or(dtype) }
+        .cost(prefill, decode)
 }
 
 /// The heads, ranks and types of latent attention.

@@ -78,7 +78,8 @@ impl<'a> PagedAttention<'a> {
         }
         let (prefill, decode) = self.share_of(call.step.filter(|step| step.detailed)?, rows)?;
         let Self { kv_heads, value_dim, cache_type, window, .. } = *self;
-        PagedShape { query_heads, kv_heads, head_dim, value_dim, dtype: self.q.dtype(), cache_type, window }.cost(prefill, decode)
+        PagedShape { query_heads, kv_heads, head_dim, value_dim, dtype: self.q.dtype(), cache_type, window }
+            .cost(prefill, decode)
     }
 
     /// The prefill and decode work of this call. An engine may give the two to different ops.

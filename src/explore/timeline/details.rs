@@ -124,6 +124,9 @@ impl Details {
                 self.add_fact("Operation", signature.name.clone());
             }
             self.add_fact("Category", signature.category.name().to_owned());
+            if let Some(inferred) = &signature.inferred {
+                self.add_fact("Inferred role", inferred.role.clone());
+            }
             self.add_fact("Arguments", signature.args.describe().join(" · "));
         }
         if let Some(node) = event.node {

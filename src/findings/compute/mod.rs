@@ -114,7 +114,10 @@ fn diagnose(context: &Context, surroundings: &Surroundings, group: &ScoredGroup)
     if is_mixed {
         let (ops, share) = (counted(group.signatures.len() as u64, "operation"), percentage(share(context, group)));
         diagnosis.title = format!("{ops} in {share} of the time have no roofline");
-        diagnosis.insight = format!("The work of {ops} is not known, and they take {share} of total time. The largest: {}", diagnosis.insight);
+        diagnosis.insight = format!(
+            "The work of {ops} is not known, and they take {share} of total time. The largest: {}",
+            diagnosis.insight
+        );
     }
 
     let impact = group.impact();
@@ -132,7 +135,8 @@ fn diagnose(context: &Context, surroundings: &Surroundings, group: &ScoredGroup)
     let time: Nanos = group.rows().map(|row| rows[row].totals.time).sum();
     let finding = Finding {
         rule: rule.id.to_owned(),
-        title: text::capitalised(&diagnosis.title) + &if is_mixed { String::new() } else { phrases::library_suffix(row) },
+        title: text::capitalised(&diagnosis.title)
+            + &if is_mixed { String::new() } else { phrases::library_suffix(row) },
         impact: Some(impact),
         insight: diagnosis.insight,
         action,

@@ -75,7 +75,8 @@ impl<'a> OpContext<'a> {
     /// A phrase that names the op, its sizes and where in the program it runs.
     pub fn what(&self) -> String {
         let inferred = self.row.inferred.as_ref();
-        let name = if inferred.is_some() && self.row.synthetic { self.kernel_label() } else { text::code(&self.row.name) };
+        let name =
+            if inferred.is_some() && self.row.synthetic { self.kernel_label() } else { text::code(&self.row.name) };
         let role = inferred.map(|label| format!("inferred {}", label.role));
         let sized = match (role, self.sizes()) {
             (Some(role), Some(sizes)) => format!("{name} ({role}: {sizes})"),

@@ -95,7 +95,7 @@ fn copies_beside_attention(analysis: &Analysis) -> Vec<u64> {
         let copies_operand = |call: &OpCall| {
             let row = &rows[call.row];
             let Some(Cost { output: Some(copied), .. }) = &row.cost else { return false };
-            row.name == "aten::copy_" && inputs.iter().any(|input| input.bytes == copied.bytes)
+            matches!(row.op_name(), "aten::copy_" | "copy") && inputs.iter().any(|input| input.bytes == copied.bytes)
         };
         let before = &calls[index - ATTENTION_OPERANDS..index];
         if before.iter().all(copies_operand) {

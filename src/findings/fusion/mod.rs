@@ -59,6 +59,11 @@ pub fn finding(context: &Context, opportunity: &Opportunity) -> Finding<FusionEv
         let (initial, rest) = rule.action.split_at(1);
         (format!("{} in {}", rule.title, code(name)), format!("In {}, {}{rest}.", code(name), initial.to_lowercase()))
     };
+    let inferred = opportunity
+        .members(context.analysis)
+        .find_map(|call| context.analysis.rows[context.analysis.calls[call].row].inferred.as_ref());
+    let inferred = inferred
+        .map(|label| format!(" The tensors are inferred from {}.", phrases::inferred_from(context.analysis, label)));
     Finding {
         rule: rule.id.to_owned(),
         title,
@@ -73,7 +78,8 @@ pub fn finding(context: &Context, opportunity: &Opportunity) -> Finding<FusionEv
             duration(op_time as f64),
         ),
         action,
-        identification: identification(plan.pattern, opportunity.candidate.scope, &location),
+        identification: identification(plan.pattern, opportunity.candidate.scope, &location)
+            + &inferred.unwrap_or_default(),
         reasoning: format!(
             "The kernels take {} in all, {} of total time. Fusing removes {} of memory traffic and up to {} of that \
              time.",
@@ -91,7 +97,7 @@ pub fn finding(context: &Context, opportunity: &Opportunity) -> Finding<FusionEv
 fn distinct_ops(plan: &Plan, rows: &[&OpSignature]) -> Vec<String> {
     let mut names = Vec::new();
     for op in plan.members() {
-        let name = code(&rows[op].name);
+        let name = code(rows[op].op_name());
         if !names.contains(&name) {
             names.push(name);
         }
@@ -139,8 +145,8 @@ fn evidence(context: &Context, opportunity: &Opportunity, instance: Instance) ->
     let has_matrix = plan.runs.iter().any(|run| run.producer.is_some());
     let signals = PatternSignals { name_fits: opportunity.name_signal, kernels_fit: opportunity.composition_signal };
     let handoffs = plan.handoffs.iter().map(|handoff| Handoff {
-        producer: rows[handoff.producer].name.clone(),
-        consumer: rows[handoff.consumer].name.clone(),
+        producer: rows[handoff.producer].op_name().to_owned(),
+        consumer: rows[handoff.consumer].op_name().to_owned(),
         tensor: handoff.tensor.to_string(),
         bytes: handoff.tensor.bytes,
     });
@@ -185,7 +191,7 @@ pub fn kernels_of(context: &Context, call: &OpCall) -> Vec<FusedKernel> {
     let row = &analysis.rows[call.row];
     let kernel = |event: &Event| FusedKernel {
         name: trace.strings[event.name].to_owned(),
-        operation: row.name.clone(),
+        operation: row.op_name().to_owned(),
         kind: cost::kernel_type(&trace.strings[event.name]).name().to_owned(),
         duration_us: event.duration() as f64 / 1e3,
         modelled: row.cost.as_ref().is_some_and(|cost| cost.bytes.is_some()),

@@ -42,7 +42,11 @@ fn swap_grids_and_blocks(Trace { threads, gpus, geometries, .. }: &mut Trace) {
         for id in column.iter_mut().filter(|id| **id != RecordId::default()) {
             let written = geometries.get(*id);
             let blocks = u64::from(written.threads).checked_div(written.blocks).unwrap_or(0);
-            *id = geometries.intern(Geometry { blocks, threads: written.blocks.try_into().unwrap_or(0), ..written.without_axes() });
+            *id = geometries.intern(Geometry {
+                blocks,
+                threads: written.blocks.try_into().unwrap_or(0),
+                ..written.without_axes()
+            });
         }
     }
 }
@@ -68,5 +72,6 @@ fn count_extended_grids_in_blocks(Trace { threads, gpus, strings, geometries, ..
 
 fn in_blocks(id: &mut RecordId<Geometry>, geometries: &mut Records<Geometry>) {
     let written = geometries.get(*id);
-    *id = geometries.intern(Geometry { blocks: written.blocks.div_ceil(written.threads.max(1).into()), ..written.without_axes() });
+    *id = geometries
+        .intern(Geometry { blocks: written.blocks.div_ceil(written.threads.max(1).into()), ..written.without_axes() });
 }

@@ -41,7 +41,13 @@ pub fn stream_id(stream: Option<u64>, queue: Option<u64>) -> u32 {
 pub fn geometry(grid: [Option<u64>; 3], block: [Option<u64>; 3], registers: u32, shared: Option<u64>) -> Geometry {
     let blocks = [0, 1, 2].map(|axis| Some(grid[axis]?.div_ceil(block[axis].filter(|&size| size > 0)?)));
     let shared_bytes = shared.and_then(|bytes| bytes.try_into().ok());
-    Geometry { blocks: volume(blocks), threads: u32_or_zero(Some(volume(block))), registers, shared_bytes, axes: Geometry::axes_of(blocks) }
+    Geometry {
+        blocks: volume(blocks),
+        threads: u32_or_zero(Some(volume(block))),
+        registers,
+        shared_bytes,
+        axes: Geometry::axes_of(blocks),
+    }
 }
 
 /// A kernel's entry in a code object.

@@ -55,6 +55,8 @@ pub enum Custom {
     /// The findings that are too small or too uncertain to act on. Only the page sets them apart.
     MinorFindings,
     Roofline,
+    /// What was inferred without shapes, with the form for the model and the batch. Only the page has it.
+    Workload,
     TopOperations,
     /// The cards of one tier of findings.
     Findings(Tier),

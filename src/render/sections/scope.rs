@@ -4,17 +4,18 @@
 use super::{Chapter, Content, Position, Section, checks};
 use crate::hardware::{Basis, Device, Precision, Unit};
 use crate::render::blocks::{Block, Cell, Fact, Marker, Medium, Value};
-use crate::report::Report;
+use crate::report::{Inference, MissingInput, Report};
 use crate::text::{as_given, counted, precise_percentage, short, whole_code};
 
 pub const CHAPTER: Chapter = Chapter { heading: "Appendix", position: Position::Appendix };
 pub const SECTION: Section = Section { id: "scope", title: "Model and scope", chapter: Some(CHAPTER), build };
 
 /// The words that say what kind of figure something is, each with its meaning.
-const KINDS_OF_FIGURE: [(&str, &str); 5] = [
+const KINDS_OF_FIGURE: [(&str, &str); 6] = [
     ("measured", "read from this trace or an experiment's result, as times, counts and shapes are"),
     ("specified", "from a data sheet or a published benchmark, as peaks are"),
     ("modelled", "worked out from shapes, as FLOPs, bytes, efficiencies and impact scores are"),
+    ("inferred", "worked out without shapes, from a kernel's name, its launch size or the model's sizes"),
     ("predicted", "what a change should give, under a stated assumption"),
     ("unresolved", "an explanation or gain that this trace cannot confirm"),
 ];
@@ -99,8 +100,8 @@ fn scope(report: &Report) -> Vec<Fact> {
     let events = [counted(events.kernel, "kernel"), counted(events.memcpy, "copy"), counted(events.memset, "memset")];
     let modelled = report.modelled_percent.map(|percent| {
         Cell::text(format!(
-            "{} of compute-kernel time. FLOPs and bytes are worked out from shapes unless a row says that counters \
-             measured them; each operand counts as read once and each result as written once.",
+            "{} of compute-kernel time. FLOPs and bytes are worked out from shapes unless a row says that they are \
+             inferred or that counters measured them; each operand counts as read once and each result as written once.",
             precise_percentage(percent)
         ))
     });
@@ -113,15 +114,30 @@ fn scope(report: &Report) -> Vec<Fact> {
         Fact::text("Events", events.join(", ")),
         Fact::new("Peaks", report.device.peaks.as_ref().map(provenance).map(Cell::sentence)),
         Fact::new("Modelled", modelled),
-        Fact::text("Labels", labels.join("; ") + "."),
-        Fact::text("Written by", format!("Ridgepoint {}", report.app_version)),
     ];
+    facts.extend(report.inference.as_ref().map(|inference| Fact::sentence("Inferred", inferred(inference))));
+    facts.push(Fact::text("Labels", labels.join("; ") + "."));
+    facts.push(Fact::text("Written by", format!("Ridgepoint {}", report.app_version)));
     if let Some(comparison) = &report.comparison {
         let [_, second] = &comparison.traces;
         let file = whole_code(&second.file);
         facts.push(Fact::sentence("Trace 2", format!("{file}, on {}. The rest is about Trace 1.", second.platform)));
     }
     facts
+}
+
+/// What was inferred, and how the command takes what is still missing.
+fn inferred(inference: &Inference) -> String {
+    let Some(request) = &inference.request else { return inference.account.clone() };
+    let options: Vec<String> = inference.suggestions.iter().map(|id| format!("`--model {id}`")).collect();
+    let how = match request.missing {
+        MissingInput::Model if options.is_empty() => "The command takes it among its files.".to_owned(),
+        MissingInput::Model => format!("Of the built-in models, the trace fits {}.", options.join(" or ")),
+        MissingInput::Batch => "The command takes them as `--batch` and `--seq-len`.".to_owned(),
+        MissingInput::TensorParallel => "The command takes it as `--tensor-parallel`.".to_owned(),
+        MissingInput::ExpertParallel => "The command takes it as `--expert-parallel`.".to_owned(),
+    };
+    format!("{} {} {how}", inference.account, request.sentence)
 }
 
 fn gpu(report: &Report) -> String {

@@ -124,7 +124,14 @@ pub fn high_variance(context: &Context) -> Vec<HighVariance> {
             time_ms: millis(row.totals.time),
         })
     };
-    context.analysis.rows.iter().filter(|row| row.has_shapes() || row.inferred.is_some()).filter(is_large).filter_map(varied).collect()
+    context
+        .analysis
+        .rows
+        .iter()
+        .filter(|row| row.has_shapes() || row.inferred.is_some())
+        .filter(is_large)
+        .filter_map(varied)
+        .collect()
 }
 
 /// The analyses that were tried and could not be done.

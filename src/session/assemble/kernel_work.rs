@@ -48,7 +48,8 @@ pub fn add_to(kernels: &mut [Kernel], context: &Context) {
         let (row, time) = (&analysis.rows[call.row], longest.duration() as f64);
         // A range may hold only a part of some calls.
         let inside = row.totals.calls_inside / row.totals.calls as f64;
-        let flops = row.cost.as_ref().filter(|cost| cost.work != Work::Measured { has_flops: false }).map(|cost| cost.flops);
+        let flops =
+            row.cost.as_ref().filter(|cost| cost.work != Work::Measured { has_flops: false }).map(|cost| cost.flops);
         let totals = by_name.entry(longest.name).or_default();
         totals.flops.add(flops.map(|flops| inside * flops), time);
         totals.bytes.add(row.cost.as_ref().and_then(|cost| Some(inside * cost.bytes?)), time);

@@ -15,7 +15,12 @@ const MISSING_WARNING_PERCENT: f64 = 1.0;
 /// What the steady state leaves out gets a warning from this percentage of total time.
 const LEFT_OUT_WARNING_PERCENT: f64 = 10.0;
 
-pub fn of(context: &Context, device: &Detection, coverage: &ModelCoverage, inference: Option<&Inference>) -> Vec<Notice> {
+pub fn of(
+    context: &Context,
+    device: &Detection,
+    coverage: &ModelCoverage,
+    inference: Option<&Inference>,
+) -> Vec<Notice> {
     let mut notices: Vec<Notice> =
         context.trace.issues.iter().map(|(issue, count)| import_issue(issue, count)).collect();
     notices.extend(of_device(device));
@@ -49,9 +54,13 @@ fn no_shapes(context: &Context, coverage: &ModelCoverage, inference: Option<&Inf
     let shapeless = percentage(coverage.shapeless);
     let mut message = if coverage.has_inferred_work() {
         let (inferred, unknown) = (percentage(coverage.inferred), percentage(coverage.unknown));
-        format!("{shapeless} of kernel time has no tensor shapes. The work of {inferred} is inferred, and {unknown} has no roofline.")
+        format!(
+            "{shapeless} of kernel time has no tensor shapes. The work of {inferred} is inferred, and {unknown} has no roofline."
+        )
     } else {
-        format!("{shapeless} of kernel time has no tensor shapes, so it has no roofline and its scores are estimates from size alone.")
+        format!(
+            "{shapeless} of kernel time has no tensor shapes, so it has no roofline and its scores are estimates from size alone."
+        )
     };
     let how_to_record = coverage.how_to_get_shapes(context);
     message += &match inference.and_then(|inference| inference.request.as_ref()) {

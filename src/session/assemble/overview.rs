@@ -85,7 +85,15 @@ pub fn summary(context: &Context, advice: &str, coverage: &ModelCoverage) -> Str
     let mut sentences: Vec<String> =
         [extent::chosen_part(context), extent::cut_file(context)].into_iter().flatten().collect();
     sentences.push(advice.to_owned());
-    sentences.push(format!("Roofline coverage is {} of kernel time.", percentage(coverage.rated)));
+    let rated = percentage(coverage.rated);
+    sentences.push(if coverage.has_inferred_work() {
+        format!(
+            "Roofline coverage is {rated} of kernel time, and the work of {} is inferred.",
+            percentage(coverage.inferred)
+        )
+    } else {
+        format!("Roofline coverage is {rated} of kernel time.")
+    });
     sentences.join(" ")
 }
 

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 
 use super::cells::cell;
 use super::folds::Folds;
-use super::{findings, kernels, lever, roofline, shown_report, summary};
+use super::{findings, kernels, lever, roofline, shown_report, summary, workload};
 use crate::render::blocks::{
     Alignment, Block, Card, Custom, Fact, Figure, LegendEntry, Marker, Medium, Paragraph, Shares, Table,
 };
@@ -60,6 +60,7 @@ fn custom(part: Custom) -> AnyView {
         Custom::Fixes => lever::FixCards(),
         Custom::MinorFindings => findings::minor(),
         Custom::Roofline => roofline::RooflineWithTable(),
+        Custom::Workload => workload::WorkloadPrompt(),
         Custom::TopOperations => match top_operations::table(&shown_report()) {
             empty if empty.row_count == 0 => {
                 block(&Block::Note("No category of operations is ranked for this trace.".into()))

@@ -13,6 +13,7 @@ mod lever;
 mod operations;
 mod roofline;
 mod summary;
+mod workload;
 
 use std::sync::Arc;
 

@@ -53,7 +53,7 @@ fn identity(op: &Operation, linked: bool) -> AnyView {
     view! {
         <div class="operation">
             <div class="name">
-                {view_link(code(&op.name), View::Operations, Focus::Operation(Key::of_operation(op)))}
+                {view_link(code(&short_name(op)), View::Operations, Focus::Operation(Key::of_operation(op)))}
                 {op.phase.as_ref().map(|phase| badge(phase, Tone::Neutral))}
                 {op.anomaly.then(|| badge("Above its roof", Tone::Caution))}
                 {linked.then(|| Tint::category(&op.category).label(&op.category))}
@@ -82,11 +82,22 @@ fn origin(op: &Operation) -> AnyView {
         ("Module", op.module.as_deref().map(code)),
         ("Library", op.library.as_ref().map(plain)),
         ("One call", (!work.is_empty()).then(|| plain(work))),
+        ("Inferred from", op.inferred.as_ref().map(|inferred| prose(&inferred.from))),
         ("Peak", op.peak.map(|peak| plain(format!("{}, {}", peak.name(), text::flop_rate(peak.tflops))))),
     ])
 }
 
+/// The op's name. That of a kernel with no op is too long to read, so an inferred one goes by its kernel's short name.
+pub fn short_name(op: &Operation) -> String {
+    match (&op.inferred, op.name.strip_suffix(" (Synthetic Op)")) {
+        (Some(_), Some(name)) => text::short_kernel(
+            op.kernel_names.iter().find(|kernel| name.ends_with(*kernel)).map_or(name, String::as_str),
+        ),
+        _ => op.name.clone(),
+    }
+}
+
 /// The arguments, without the lists of strides and the like, whose entries say nothing.
 pub fn shapes(op: &Operation) -> String {
-    op.args.iter().map(String::as_str).filter(|arg| *arg != "() ScalarList").collect::<Vec<_>>().join(" · ")
+    op.labelled_args().into_iter().filter(|arg| arg != "() ScalarList").collect::<Vec<_>>().join(" · ")
 }

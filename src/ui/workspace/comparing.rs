@@ -29,12 +29,11 @@ impl SecondTraceState {
 }
 
 impl Workspace {
-    /// Takes a drop on the half of the window that compares. A device file or an experiment's result still goes to the
-    /// open trace.
+    /// Takes a drop on the half of the window that compares. A companion file still goes to the open trace.
     pub async fn receive_second(self, files: Vec<gloo_file::File>) {
         match companions::classify(&files).await {
             DropKind::Trace => self.compare(files),
-            DropKind::Companions { .. } | DropKind::Damaged { .. } => self.receive(files),
+            DropKind::Companions(_) | DropKind::Damaged { .. } => self.receive(files),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::analysis::OpSignature;
-use crate::analysis::inference::{Inference, Need};
+use crate::analysis::inference::Need;
 use crate::analysis::stack::Engine;
 use crate::cost::Category;
 use crate::findings::Context;
@@ -80,9 +80,9 @@ pub fn missing_for_roofline(context: &Context, row: &OpSignature) -> Option<Miss
 
 /// What the user can add so that the work of a transformer is inferred, as an instruction with no full stop.
 fn what_would_infer(context: &Context) -> Option<&'static str> {
-    let Inference { fit, workload, .. } = &*context.analysis.inference;
-    if workload.model.is_none() || fit.mismatch.is_some() {
-        return fit.layers.map(|_| "Open the model's `config.json` with this trace");
+    let fit = &context.analysis.inference.fit;
+    if fit.lacks_model() {
+        return Some("Open the model's `config.json` with this trace");
     }
     Some(match fit.need? {
         Need::Tokens | Need::Lengths => "Give the batch size and the sequence length",

@@ -75,7 +75,7 @@ fn identity_columns<Row: Send + Sync + 'static>(
     let name = |operation: &Operation| Cell::name(&operation.name).with_remark(operation.phase.clone());
     Table::of("Operations in this finding", rows)
         .text("Operation", move |row| name(operation(row)))
-        .text(args_heading, move |row| Value::Lines(operation(row).args.clone()))
+        .text(args_heading, move |row| Value::Lines(operation(row).labelled_args()))
         .text("Kernel Path", move |row| Cell::text(operation(row).kernel_path.to_string()))
         .text("Kernel Name", move |row| kernel_names(&operation(row).kernel_names))
 }

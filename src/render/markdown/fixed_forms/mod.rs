@@ -25,7 +25,12 @@ pub fn write(document: &mut Document, report: &Report, part: Custom) {
             fusion::write_evidence(document, report);
             system::write_evidence(document, report);
         }
-        Custom::Fixes | Custom::MinorFindings | Custom::Roofline | Custom::ChosenLaunch | Custom::WhatIf => {}
+        Custom::Fixes
+        | Custom::MinorFindings
+        | Custom::Roofline
+        | Custom::Workload
+        | Custom::ChosenLaunch
+        | Custom::WhatIf => {}
     }
 }
 

@@ -21,7 +21,13 @@ pub fn card(at: FindingRef) -> AnyView {
             let finding = &report.findings.compute[index];
             let category = &finding.evidence.category;
             let caution = finding.evidence.heuristic.then(|| badge("Rough estimate", Tone::Caution));
-            layout(at, finding, (Tint::category(category).label(category), caution).into_any(), gain(finding.impact))
+            let is_inferred = finding.evidence.operations.iter().any(|&row| report.operations[row].inferred.is_some());
+            let tags = (
+                Tint::category(category).label(category),
+                is_inferred.then(|| badge("Inferred", Tone::Neutral)),
+                caution,
+            );
+            layout(at, finding, tags.into_any(), gain(finding.impact))
         }
         Tier::Fusion => {
             let finding = &report.findings.fusion[index];

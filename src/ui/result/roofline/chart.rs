@@ -36,7 +36,11 @@ pub fn Chart(roofline: Roofline) -> AnyView {
         let report = report.read_value();
         match measured_point(&report, index) {
             Some(point) => Mark::Square(palette::category(&point.category, theme)),
-            None => Mark::Dot(palette::category(&report.operations[index].category, theme)),
+            None => {
+                let operation = &report.operations[index];
+                let colour = palette::category(&operation.category, theme);
+                if operation.inferred.is_some() { Mark::Ring(colour) } else { Mark::Dot(colour) }
+            }
         }
     };
     Effect::new(move |_| {

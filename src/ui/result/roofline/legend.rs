@@ -13,11 +13,13 @@ pub fn legend(report: &Report, roofline: &Roofline, off_scale: Signal<bool>) -> 
             categories.push(category);
         }
     }
+    let has_inferred = roofline.points.iter().any(|&row| report.operations[row].inferred.is_some());
     let entry = |name: &String| view! { <li>{Tint::category(name).label(name)}</li> };
     view! {
         <ul class="legend" aria-label="Plotted categories">
             {categories.into_iter().map(entry).collect_view()}
             <li class="muted">"A dot's area follows its time"</li>
+            {has_inferred.then(|| view! { <li class="muted">"○ Inferred, with no shapes recorded"</li> })}
             {(!roofline.measured.is_empty()).then(|| view! { <li class="muted">"■ Measured by counters"</li> })}
             <li class="muted" hidden=move || !off_scale.get()>"▼ Lies below the axis"</li>
         </ul>

@@ -6,7 +6,7 @@ use crate::charts::roofline::Dot;
 use crate::report::Operation;
 use crate::text::{bandwidth, counted, flop_rate, milliseconds, precise_percentage, short};
 use crate::ui::result::cells;
-use crate::ui::result::operations::shapes;
+use crate::ui::result::operations::{shapes, short_name};
 use crate::ui::widgets::{facts, plain, prose};
 
 const WIDTH: f64 = 310.0;
@@ -24,7 +24,7 @@ pub fn tooltip(details: AnyView, dot: Dot, chart: (f64, f64)) -> AnyView {
 
 pub fn details(op: &Operation) -> AnyView {
     view! {
-        {cells::operation(&op.name, &op.category, shapes(op))}
+        {cells::operation(&short_name(op), &op.category, shapes(op))}
         {figures(op)}
         {op.remark.as_ref().map(|remark| view! { <small>{prose(remark)}</small> })}
         {op.finding.map(|finding| view! { <p class="lead">"Click or Enter opens "{finding.name()}</p> })}

@@ -78,7 +78,7 @@ const RULES: Rules = &[
         KernelType::Attention,
         "attention fmha flash_attn flashattn flash_fwd flash_bwd attn_fwd attn_bwd _sdpa_ reduce_segments ^sage_fwd \
          bwd_kernel_dk_dv bwd_kernel_dq batchprefill batchdecode mergestates ^mla_ ^pa_decode ^pa_fwd aiter+^pa_ \
-         _fwd_grouped_kernel_stage",
+         _fwd_grouped_kernel_stage _fwd_kernel_stage ^kernel_mha",
     ),
     (
         KernelType::Convolution,

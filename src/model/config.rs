@@ -100,7 +100,9 @@ impl<'a> Keys<'a> {
         let hidden = self.required("hidden_size n_embd d_model dim")?;
         let heads = self.required("num_attention_heads n_head n_heads num_heads")?;
         let kv_heads = self.size("num_key_value_heads num_kv_heads")?.unwrap_or(heads);
-        let kv_heads = if self.0["multi_query"] == true { 1 } else { kv_heads };
+        // Falcon's newer layers ignore `multi_query`.
+        let has_one_kv_head = self.0["multi_query"] == true && self.0["new_decoder_architecture"] != true;
+        let kv_heads = if has_one_kv_head { 1 } else { kv_heads };
         if !heads.is_multiple_of(kv_heads) {
             return Err(ConfigError::Impossible("num_key_value_heads"));
         }
@@ -268,6 +270,12 @@ mod tests {
         assert_eq!(windows(json!({"sliding_window": 128, "sliding_window_pattern": 3})), [short, short, full, short]);
         let types = ["full_attention", "sliding_attention", "sliding_attention", "full_attention"];
         assert_eq!(windows(json!({"sliding_window": 128, "layer_types": types})), [full, short, short, full]);
+    }
+
+    #[test]
+    fn multi_query_means_one_key_head_except_in_newer_falcons() {
+        let heads = |is_newer| json!({"multi_query": true, "num_kv_heads": 4, "new_decoder_architecture": is_newer});
+        assert_eq!([false, true].map(|is_newer| read(heads(is_newer)).unwrap().kv_heads), [1, 4]);
     }
 
     #[test]

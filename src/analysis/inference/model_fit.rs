@@ -13,7 +13,7 @@ use super::sharding;
 use super::sizing::{Sizer, TokenSource};
 use super::works::Works;
 use crate::analysis::serving::{AnnotatedStep, ServingSteps};
-use crate::cost::inferred::{Job, LayerSizes, Sequences, Sharding};
+use crate::cost::inferred::{self, Job, KernelClass, LayerSizes, Projection, Sequences, Sharding};
 use crate::model::{self, Transformer};
 
 /// Why a model is not the one that a pass ran.
@@ -254,9 +254,12 @@ impl<'a> Fitter<'a> {
         let mut recorder = Recorder::new(self.kernels, works);
         for Fitted { pass, first_number, layout, sizes, source } in fitted {
             let stack = self.stack(sizes.model, *pass, *first_number);
-            recorder.add(&jobs::forward(&stack, layout), sizes);
+            let mut jobs = jobs::forward(&stack, layout);
+            self.drop_experts_of_unknown_type(&mut jobs, sizes.model);
+            recorder.add(&jobs, sizes);
             if stack.first_number + stack.range.len() == sizes.model.layers {
-                self.record_head(&jobs::head(&stack, layout), *pass, sizes, &mut recorder);
+                let serves = jobs.iter().any(|assignment| assignment.job == Job::CacheWrite);
+                self.record_head(&jobs::head(&stack, layout), *pass, sizes, serves, &mut recorder);
             }
             let LayerSizes { tokens, sequences, sharding, model, .. } = *sizes;
             fit.sized.push(SizedPass { tokens, source: *source, sequences, sharding });
@@ -278,6 +281,15 @@ impl<'a> Fitter<'a> {
         }
     }
 
+    /// Narrow GEMMs show a quantised copy of a model whose config is not. Only a kernel's name then gives its experts' type.
+    fn drop_experts_of_unknown_type(self, jobs: &mut Vec<Assignment>, model: &Transformer) {
+        let is_narrow = |assignment: &Assignment| inferred::has_narrow_type(self.kernels.name(assignment.event));
+        let mut outputs = jobs.iter().filter(|assignment| assignment.job == Job::Gemm(Projection::Output));
+        if model.experts.is_some() && model.quantisation.is_none() && outputs.next().is_some_and(is_narrow) {
+            jobs.retain(|it| self.kernels.classes[it.event] != KernelClass::Experts || is_narrow(it));
+        }
+    }
+
     fn backward_jobs(self, pass: usize, forward: &Fitted) -> Option<Vec<Assignment>> {
         let (model, passes) = (forward.sizes.model, &self.layers.passes);
         let count = self.layers.list[passes[pass].layers.clone()]
@@ -294,12 +306,13 @@ impl<'a> Fitter<'a> {
     }
 
     /// The head may run for every token or for the last of each sequence, and the GEMM found may be something else.
-    fn record_head(self, jobs: &[Assignment], pass: usize, sizes: &LayerSizes, recorder: &mut Recorder) {
+    fn record_head(self, jobs: &[Assignment], pass: usize, sizes: &LayerSizes, serves: bool, recorder: &mut Recorder) {
         let (groups, _) = checks::group(self.kernels, jobs);
         let rows = match (self.step_of(pass).map(|step| step.tokens), sizes.sequences) {
             (Some(step), _) if step.prefill.q > 0 => {
                 vec![step.prefill.requests.saturating_add(step.decode.requests).min(sizes.tokens)]
             }
+            (None, Some(Sequences::Even { count, .. })) if serves => vec![count],
             (None, Some(Sequences::Even { count, .. })) => vec![sizes.tokens, count],
             _ => vec![sizes.tokens],
         };

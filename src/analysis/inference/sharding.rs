@@ -15,6 +15,8 @@ pub struct Shardings {
     /// The one that the user or the trace names, if either does.
     pub named: Option<Sharding>,
     pub others: Vec<Sharding>,
+    /// The ranks of the job, which no degree can exceed.
+    pub world: Option<u64>,
 }
 
 pub fn candidates(stack: &Stack, jobs: &[Assignment], workload: &Workload) -> Shardings {
@@ -31,29 +33,38 @@ pub fn candidates(stack: &Stack, jobs: &[Assignment], workload: &Workload) -> Sh
         // Tensor parallelism sums after the attention and after the MLP. A sharded optimizer only gathers here.
         if collective(block..end, &|kind| kind != AllGather).is_some() {
             other_traffic += 1;
-            reductions
-                .extend(collective(output.event..block, &|kind| [AllReduce, ReduceScatter, Unknown].contains(&kind)));
+            let after_attention =
+                collective(output.event..block, &|kind| [AllReduce, ReduceScatter, Unknown].contains(&kind));
+            // A dense layer that runs its attention and MLP side by side sums them once.
+            let after_both = collective(block..end, &|kind| kind == AllReduce && stack.model.experts.is_none());
+            reductions.extend(after_attention.or(after_both));
         }
         exchanges += usize::from(collective(block..end, &|kind| kind == AllToAll).is_some());
     }
     let is_usual = |layers: usize| 4 * layers >= 3 * stack.inner_layers().len();
     let is_tensor_parallel = is_usual(reductions.len());
     let world = kernels.trace.world_size.map(u64::from).filter(|&ranks| ranks > 1);
-    let exchanges_tokens = exchanges > 0 || (is_usual(other_traffic) && !is_tensor_parallel);
+    let exchanges_tokens =
+        stack.model.experts.is_some() && (exchanges > 0 || (is_usual(other_traffic) && !is_tensor_parallel));
     let sharding = |tensor: u64| {
         let experts = if exchanges_tokens { world } else { Some(tensor) };
         Sharding { tensor, experts: workload.expert_parallel.or(experts) }
     };
 
     if let Some(tensor) = workload.tensor_parallel.or((!is_tensor_parallel).then_some(1)) {
-        return Shardings { named: Some(sharding(tensor)), others: Vec::new() };
+        return Shardings { named: Some(sharding(tensor)), others: Vec::new(), world };
     }
     let divides = |degree: &u64| *degree > 1 && stack.model.heads.is_multiple_of(*degree);
     let named = inferred::named_group_size(kernels.name(reductions[0])).or(recorded_group_size(stack, reductions[0]));
-    // Tensor parallelism stays inside a node, so a larger world holds other kinds too.
-    let named = named.or(world.filter(|&ranks| ranks <= 8)).filter(divides);
-    let others = TENSOR_DEGREES.into_iter().filter(|degree| divides(degree) && Some(*degree) != named);
-    Shardings { named: named.map(sharding), others: others.map(sharding).collect() }
+    // An engine's copies of a model have a world each, unless they exchange tokens. In training they share one.
+    let trains = stack.layers.passes.iter().any(|pass| pass.is_backward);
+    let gathers =
+        stack.inner_layers().any(|it| collective(stack.layers.after(it), &|kind| kind == AllGather).is_some());
+    let has_one_copy = !trains && !gathers && exchanges == 0;
+    let named = named.or(world.filter(|&ranks| has_one_copy && ranks <= 8)).filter(divides);
+    let is_possible = |degree: &u64| divides(degree) && world.is_none_or(|ranks| ranks.is_multiple_of(*degree));
+    let others = TENSOR_DEGREES.into_iter().filter(|degree| is_possible(degree) && Some(*degree) != named);
+    Shardings { named: named.map(sharding), others: others.map(sharding).collect(), world }
 }
 
 fn recorded_group_size(stack: &Stack, collective: usize) -> Option<u64> {

@@ -55,9 +55,12 @@ impl<'m> Sizer<'_, 'm> {
                 Err(other) => failure = failure.or(Some(other)),
             }
         }
-        // A roof rules out too few GPUs, but only a launch size rules out too many.
+        // A roof rules out too few GPUs, but only a launch size or the size of the world rules out too many.
+        let is_settled = |sizing: &Sizing| {
+            sizing.evidence == Evidence::Widths || Some(sizing.sizes.sharding.tensor) == shardings.world
+        };
         match fitting.pop() {
-            Some(only) if fitting.is_empty() && only.evidence == Evidence::Widths => Ok(only),
+            Some(only) if fitting.is_empty() && is_settled(&only) => Ok(only),
             Some(_) if shardings.named.is_none() => Err(Failure::Needs(Need::TensorParallel)),
             _ => Err(failure.unwrap_or(Failure::Needs(Need::TensorParallel))),
         }
@@ -100,7 +103,9 @@ impl<'m> Sizer<'_, 'm> {
             let guessed = guesses.filter(|&guessed| is_padding(tokens, guessed)).map(guess);
             return [tokens].into_iter().map(of(TokenSource::Annotation)).chain(padded).chain(guessed).collect();
         }
-        let given = self.given_tokens();
+        let mut given = self.given_tokens();
+        // An engine's passes differ, and a norm never has more blocks than rows.
+        given.retain(|&tokens| blocks.is_none_or(|blocks| blocks <= tokens || is_padding(tokens, blocks)));
         if launched.is_empty() {
             return given.into_iter().map(of(TokenSource::User)).chain(guesses.map(guess)).collect();
         }
@@ -167,7 +172,9 @@ impl<'m> Sizer<'_, 'm> {
             given.filter(|&count| Some(count) == batch)?
         } else {
             let attention = self.groups.iter().find(|group| matches!(group.job, Job::Attention { .. }));
-            given.or_else(|| inferred::sequences_in_grid(attention?.geometry.axes, sizes.heads(), tokens))?
+            attention
+                .and_then(|group| inferred::sequences_in_grid(group.geometry.axes, sizes.heads(), tokens))
+                .or(given)?
         };
         // One token of each sequence attends to a cache whose length is not known.
         (count < tokens).then_some(Sequences::Even { count, length: tokens / count })

@@ -48,6 +48,8 @@ impl KernelClass {
         let function = || LowerName::new(&short_kernel(kernel));
         match traits.kind {
             KernelType::Collective => Self::Collective,
+            // These take the parameters of a grouped GEMM, and so have its name among their arguments.
+            KernelType::Gemm | KernelType::MoeGemm if function().has("computestrides doactivation") => Self::Other,
             KernelType::MoeGemm if function().has("reduce sort") => Self::Other,
             KernelType::MoeGemm => Self::Experts,
             KernelType::MoeRouting if name.has("moe_sum finalize") => Self::Combine,
@@ -89,8 +91,8 @@ impl KernelClass {
 /// Whether a forward norm or softmax is known to run one block for each row.
 pub fn works_row_by_row(kernel: &str) -> bool {
     LowerName::new(kernel).has(
-        "vectorized_layer_norm_kernel vllm::rms_norm_kernel fused_add_rms_norm_kernel flashinfer+rmsnormkernel \
-         aiter+rmsnorm_quant_kernel cunn_softmaxforward",
+        "vectorized_layer_norm_kernel vllm::rms_norm_kernel fused_add_rms_norm_kernel \
+         flashinfer::+rmsnormkernel flashinfer4norm+rmsnormkernel aiter+rmsnorm_quant_kernel cunn_softmaxforward",
     )
 }
 
@@ -136,6 +138,9 @@ mod tests {
             ("Cijk_Alik_Bljk_BBS_BH_MT32x32x256_MI16x16x1", Gemm),
             ("Cijk_SB_BiasS_HAS_ScaleAlphaVec_PostGSU4_VW1", GemmHelper),
             ("Cijk_S_BiasS", Other),
+            ("void computeStridesTmaWarpSpecializedKernel<half>(TmaWarpSpecializedGroupedGemmInput)", Other),
+            ("_fwd_kernel_stage1", Attention { backward: false }),
+            ("_fwd_kernel_stage2", AttentionHelper),
             ("void cutlass::device_kernel<GemmUniversal<GroupProblemShape<int>, Reduce> >(Params)", Experts),
             ("void flash::flash_fwd_splitkv_kernel<Traits<128> >(Params)", Attention { backward: false }),
             ("void flash::flash_fwd_splitkv_combine_kernel<Traits<128> >(Params)", AttentionHelper),

@@ -16,7 +16,7 @@ pub use class::{
 pub use eager::{EagerKernel, Elements, Release, concatenation, device_copy, mean, row_wise};
 pub use grid::{FlashKernel, GridFit, gemm_grid_fit, sequences_in_grid};
 pub use layer::{Direction, Heads, Job, LayerSizes, Requests, Sequences, Sharding};
-pub use number_format::activation_type;
+pub use number_format::{activation_type, has_narrow_type};
 pub use projection::Projection;
 
 pub use super::dtype::Dtype;

@@ -30,6 +30,11 @@ pub fn activation_type(kernel: &str) -> Option<Dtype> {
     }
 }
 
+/// Whether a kernel's name gives a type of eight bits or fewer.
+pub fn has_narrow_type(kernel: &str) -> bool {
+    matches!(precision_in_name(kernel), Some(Precision::Fp8 | Precision::Fp4 | Precision::Int8))
+}
+
 /// The hidden size and the width of an expert as they are stored. FP4 kernels read whole blocks, and vLLM pads to these.
 pub fn padded_expert(kernel: &str, weights: Dtype, hidden: u64, width: u64) -> [u64; 2] {
     if weights.precision != Some(Precision::Fp4) {

@@ -81,6 +81,42 @@ fn a_degree_that_nothing_names_is_asked_for() {
 }
 
 #[test]
+fn the_world_gives_the_degree_unless_it_may_hold_copies_of_the_model() {
+    let in_world = |ranks: u32, collectives: &str| {
+        let info = format!(r#"{{"distributedInfo":{{"rank":0,"world_size":{ranks}}},"#);
+        let (trace, config) = (sharded(collectives).json().replacen('{', &info, 1), config(json!({})).to_string());
+        open(&[("trace.json", &trace), ("config.json", &config)]).report(&Options::default())
+    };
+    assert_gemm(&in_world(8, "allreduce"), "down projection", [32.0, 384.0, HIDDEN]);
+    assert_gemm(&in_world(2, "allreduce allgather"), "down projection", [32.0, 1536.0, HIDDEN]);
+    assert_eq!(missing(&in_world(8, "allreduce allgather")), Some(MissingInput::TensorParallel));
+}
+
+#[test]
+fn one_all_reduce_in_a_dense_layer_is_tensor_parallelism() {
+    let script = annotated(DECODE, &pass("norm gemm paged gemm norm gemm silu gemm allreduce4"));
+    assert_gemm(&report(&script, json!({})), "down projection", [32.0, 768.0, HIDDEN]);
+}
+
+#[test]
+fn a_pass_with_more_rows_than_the_given_batch_stays_unknown() {
+    let passes = [8, 2048, 8].map(|rows| pass(&FUSED_LAYER.replace("norm", &format!("compiled-norm:{rows}"))));
+    let given = Workload { batch: Some(8), ..Workload::default() };
+    let report = report_with(&script(&passes.concat()), &config(json!({})), given);
+    assert_eq!(row(&report, "output projection").count, 2 * LAYERS as u64);
+}
+
+#[test]
+fn experts_stay_unknown_if_the_trace_is_quantised_and_the_config_is_not() {
+    let config = json!({"num_experts": 8, "num_experts_per_tok": 2, "moe_intermediate_size": 512});
+    let rows = |gemm: &str| {
+        let script = annotated(DECODE, &pass(&format!("norm {gemm} paged {gemm} norm gemm experts experts")));
+        with_role(&report(&script, config.clone()), "MoE down projection").len()
+    };
+    assert_eq!((rows("gemm"), rows("sm90_fp8_gemm_1d2d_impl")), (1, 0));
+}
+
+#[test]
 fn a_gemms_grid_settles_the_degree() {
     let words = pass("norm gemm paged gemm allreduce norm tiled:6x1x1 silu gemm allreduce");
     assert_gemm(&report(&annotated(DECODE, &words), json!({})), "down projection", [32.0, 384.0, HIDDEN]);

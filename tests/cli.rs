@@ -343,3 +343,34 @@ fn an_export_without_names_reopens_but_takes_no_other_device() {
     assert!(reopened.status == 0 && reopened.stdout.contains("module-1"), "{}", reopened.stderr);
     assert_eq!(folder.run("analyze export.json --gpu 0").status, 2);
 }
+
+/// One decode step of 16 layers, with no shapes, launch sizes or annotations.
+fn decode_step() -> Value {
+    let layer = ["rms_norm_kernel", "gemm_bf16", "paged_attention_v1_kernel", "gemm_bf16"];
+    let mlp = ["rms_norm_kernel", "gemm_bf16", "silu_and_mul", "gemm_bf16"];
+    let names = [layer, mlp].concat().repeat(16);
+    let events = names.iter().enumerate().map(|(index, name)| {
+        json!({"ph": "X", "cat": "kernel", "name": name, "pid": 0, "tid": 7, "ts": 1000 + 40 * index, "dur": 40,
+            "args": {"device": 0, "stream": 7}})
+    });
+    json!({"traceEvents": events.collect::<Vec<_>>()})
+}
+
+#[test]
+fn a_built_in_model_and_a_batch_give_a_trace_without_shapes_its_work() {
+    let folder = Folder::with_trace(&decode_step());
+    let asked = folder.report("trace.json --device h100-sxm --model llama-3.2-1b");
+    assert_eq!(asked["inference"]["request"]["missing"], "batch");
+
+    let report = folder.report("trace.json --device h100-sxm --model llama-3.2-1b --batch 4 --seq-len 100");
+    let operations = report["operations"].as_array().unwrap();
+    let down = operations.iter().find(|op| op["inferred"]["role"] == "down projection").unwrap();
+    assert_eq!(down["flops"].as_f64(), Some(2.0 * 4.0 * 8192.0 * 2048.0));
+}
+
+#[test]
+fn an_unknown_model_and_an_empty_batch_are_refused() {
+    let folder = Folder::with_trace(&decode_step());
+    folder.assert_fails("analyze trace.json --model llama-9", 2, "llama-3.2-1b");
+    folder.assert_fails("analyze trace.json --batch 0", 2, "--batch");
+}

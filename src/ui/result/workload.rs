@@ -10,7 +10,7 @@ use crate::model::{self, MAX_SIZE, ModelSource, Workload};
 use crate::report::{Inference, MissingInput, NoticeCode};
 use crate::text::count;
 use crate::ui::browser::take_files;
-use crate::ui::widgets::{Disclosure, Icon, Tone, badge, prose};
+use crate::ui::widgets::{Disclosure, Icon, prose};
 use crate::ui::workspace::Workspace;
 
 /// A number of the workload, by its label.
@@ -31,7 +31,7 @@ pub fn WorkloadPrompt() -> AnyView {
     let report = shown_report();
     let Some(inference) = report.inference.clone() else { return ().into_any() };
     let account = (inference.inferred_percent > 0.0 && inference.request.is_none())
-        .then(|| view! { <p class="note">{badge("Inferred", Tone::Neutral)}" "{prose(&inference.account)}</p> });
+        .then(|| view! { <p class="note">{prose(&inference.account)}</p> });
     if report.is_reopened() || (inference.request.is_none() && inference.model.is_none()) {
         return view! { <div class="workload">{account}</div> }.into_any();
     }

@@ -6,6 +6,7 @@
 mod attribution;
 pub mod copies;
 mod events;
+mod filter;
 pub mod fusion;
 pub mod gaps;
 pub mod graph_capture;
@@ -13,18 +14,22 @@ pub mod inference;
 pub mod intervals;
 pub mod launches;
 pub mod origin;
+pub mod overhead;
 pub mod passes;
+pub mod phases;
 mod range;
 pub mod ranks;
 pub mod replay;
 pub mod roofline;
 mod rows;
+pub mod sample;
 pub mod serving;
 pub mod stack;
 pub mod steady;
 pub mod steps;
 #[cfg(test)]
 mod tests;
+pub mod throughput;
 pub mod timeline;
 pub mod tree;
 
@@ -37,6 +42,7 @@ pub use rows::OpSignature;
 
 use crate::cost::Category;
 use crate::math::percent;
+use crate::report::Filter;
 use crate::trace::{Gpu, Interval, Nanos, Trace};
 
 /// One GPU's events over a time range, joined to the host's ops, costed, and divided into steps.
@@ -44,6 +50,8 @@ pub struct Analysis {
     pub window: Window,
     /// The step or range that it covers, or `None` for the whole window.
     pub chosen: Option<ChosenPart>,
+    /// The phase or range whose events it is narrowed to.
+    pub filter: Option<Filter>,
     /// The GPU events in the window, by start.
     pub events: Vec<Event>,
     pub tree: tree::Tree,
@@ -58,6 +66,7 @@ pub struct Analysis {
     /// The op signatures, longest total time first.
     pub rows: Vec<OpSignature>,
     pub serving: serving::ServingSteps,
+    only_pass: Option<serving::AnnotatedStep>,
     pub inference: Rc<inference::Inference>,
     pub timeline: timeline::Timeline,
     pub idle: gaps::Idle,
@@ -73,6 +82,12 @@ enum EventSource<'a> {
     Trace(&'a inference::Hints),
     /// They were clipped from this analysis of the whole window.
     RangeOf(&'a Analysis),
+    /// They are a `selection` from `wider`. `whole` is the analysis of the whole window.
+    Filtered {
+        whole: &'a Analysis,
+        wider: &'a Analysis,
+        selection: &'a phases::Selection,
+    },
 }
 
 impl Analysis {
@@ -99,7 +114,10 @@ impl Analysis {
     }
 
     fn of_events(trace: &Trace, gpu: &Gpu, window: Window, mut events: Vec<Event>, source: EventSource) -> Self {
-        let whole = if let EventSource::RangeOf(whole) = source { Some(whole) } else { None };
+        let whole = match source {
+            EventSource::Trace(_) => None,
+            EventSource::RangeOf(whole) | EventSource::Filtered { whole, .. } => Some(whole),
+        };
         let span = Interval::new(window.start, window.end);
         let serving = serving::ServingSteps::find(trace, gpu);
         let mut matcher = graph_capture::CaptureMatcher::new(trace, &serving);
@@ -110,7 +128,7 @@ impl Analysis {
         let origins = origin::Origins::of(trace, &tree);
         let (mut calls, call_events) = attribution::assign(trace, &tree, &events);
         let inference = match source {
-            EventSource::RangeOf(whole) => Rc::clone(&whole.inference),
+            EventSource::RangeOf(whole) | EventSource::Filtered { whole, .. } => Rc::clone(&whole.inference),
             EventSource::Trace(hints) => {
                 let lacks_shapes = attribution::lacking_shapes(trace, &tree, &events, &calls, &call_events);
                 Rc::new(inference::Inference::of(trace, gpu, &events, &lacks_shapes, &serving, hints))
@@ -137,23 +155,32 @@ impl Analysis {
         let mut timeline = timeline::Timeline::within(events.iter().copied(), span, |event| {
             event.call.map(|call| rows[calls[call].row].category)
         });
-        let mut idle = match whole {
-            Some(whole) => whole.idle.clipped(trace, &whole.events, span, &events),
-            None => gaps::Idle::of(trace, gpu, window.start, &events),
+        let mut idle = match source {
+            EventSource::Trace(_) => gaps::Idle::of(trace, gpu, window.start, &events),
+            EventSource::RangeOf(whole) => whole.idle.clipped(trace, &whole.events, span, &events),
+            EventSource::Filtered { wider, selection, .. } => wider.idle.filtered(trace, span, selection, &events),
         };
         timeline.remove_idle(idle.cut_out.length_within(span));
-        let mut steps = steps::Steps::find(trace, gpu, &window, &events, &serving);
-        let may_recur = |gap: &gaps::Gap| !gap.cause.is_incidental() && steps.may_recur(gap);
-        if whole.is_none() && idle.one_off.is_some_and(|gap| may_recur(&idle.gaps[gap])) {
-            idle.one_off = None;
-        }
-        steps.mark_unsteady(idle.one_off.map(|gap| &idle.gaps[gap]));
+        let steps = match source {
+            EventSource::Filtered { wider, selection, .. } => wider.steps.filtered(&selection.kept),
+            _ => {
+                let mut steps = steps::Steps::find(trace, gpu, &window, &events, &serving);
+                let may_recur = |gap: &gaps::Gap| !gap.cause.is_incidental() && steps.may_recur(gap);
+                if whole.is_none() && idle.one_off.is_some_and(|gap| may_recur(&idle.gaps[gap])) {
+                    idle.one_off = None;
+                }
+                steps.mark_unsteady(idle.one_off.map(|gap| &idle.gaps[gap]));
+                steps
+            }
+        };
         let fusion = fusion::Candidates::default();
         let mut analysis = Self {
             window,
             chosen: whole.map(|whole| ChosenPart::of(whole, span)),
+            filter: None,
             stack: whole.map_or_else(|| stack::Stack::of(trace), |whole| whole.stack),
             passes: passes::Passes::find(trace, gpu, &events, &origins),
+            only_pass: (steps.list.len() == 1).then(|| serving.only_pass(trace, &events)).flatten(),
             events,
             tree,
             origins,
@@ -170,21 +197,23 @@ impl Analysis {
             transients: Vec::new(),
             fusion,
         };
-        analysis.find_steady_state(trace, whole);
+        analysis.find_steady_state(trace, source);
         analysis.fusion = fusion::Candidates::find(trace, &analysis);
         launches::measured::cost_rows(trace, gpu, &mut analysis);
         analysis
     }
 
-    fn find_steady_state(&mut self, trace: &Trace, whole: Option<&Self>) {
-        // Only the whole window shows what recurs. Someone who chooses a part of the warm-up wants to see it.
-        self.transients = match whole {
-            Some(whole) => {
+    fn find_steady_state(&mut self, trace: &Trace, source: EventSource) {
+        self.transients = match source {
+            EventSource::Trace(_) => steady::find_transients(trace, self),
+            // Only the whole window shows what recurs. Someone who chooses a part of the warm-up wants to see it.
+            EventSource::RangeOf(whole) => {
                 whole.transients.iter().copied().filter(|stretch| stretch.kind != steady::Transient::WarmUp).collect()
             }
-            None => steady::find_transients(trace, self),
+            EventSource::Filtered { wider, .. } => wider.transients.clone(),
         };
-        self.steady = steady::SteadyState::of(trace, self, whole.unwrap_or(self), &self.transients);
+        let with_gaps = if let EventSource::RangeOf(whole) = source { whole } else { &*self };
+        self.steady = steady::SteadyState::of(trace, self, with_gaps, &self.transients);
         for (call, &shared) in self.calls.iter().zip(&self.steady.call_times) {
             self.rows[call.row].totals.add_steady(call.time, shared);
         }
@@ -199,9 +228,9 @@ impl Analysis {
         self.event_ids(call).iter().map(|&event| &self.events[event])
     }
 
-    /// The time inside the window that a cut file lacks, and that no figure counts.
+    /// The time inside the window that a cut file lacks, and that no figure counts. A filter hides it.
     pub fn cut_time(&self) -> Nanos {
-        self.window.end - self.window.start - self.timeline.total
+        if self.filter.is_some() { 0 } else { self.window.end - self.window.start - self.timeline.total }
     }
 
     /// A row's percentage of the steady state. Overlaps are shared, so all rows together have at most 100.
@@ -222,9 +251,19 @@ impl Analysis {
         model(a).is_some() && model(a) == model(b)
     }
 
+    /// The phase of a serving step. A window that is not divided has that of the one pass that launches its work.
+    pub fn serving_phase(&self, step: &steps::Step) -> Option<serving::Phase> {
+        step.phase().or_else(|| self.only_pass?.phase())
+    }
+
+    /// The row of the op that owns an event, or `None` for communication.
+    pub fn row_of(&self, event: &Event) -> Option<&OpSignature> {
+        event.call.map(|call| &self.rows[self.calls[call].row])
+    }
+
     /// The category of the op that owns an event, or `None` for communication.
     pub fn category_of(&self, event: &Event) -> Option<Category> {
-        event.call.map(|call| self.rows[self.calls[call].row].category)
+        self.row_of(event).map(|row| row.category)
     }
 
     /// `time` as a percentage of the whole timeline. Findings use the shares of `steady` instead.

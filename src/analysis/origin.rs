@@ -87,6 +87,11 @@ impl Origins {
         self.backward_root.to(node).is_some()
     }
 
+    /// The op that autograd puts around the backward node that holds this node.
+    pub fn backward_root(&self, node: usize) -> Option<usize> {
+        self.backward_root.to(node)
+    }
+
     /// The innermost module around a node.
     pub fn module(&self, node: usize) -> Option<usize> {
         self.module.to(node)

@@ -100,6 +100,14 @@ impl ServingSteps {
         self.0.partition_point(|step| step.start <= time).checked_sub(1).filter(|&index| time <= self.0[index].end)
     }
 
+    /// The step that launches all those of `events` that any step launches, if there is one.
+    pub fn only_pass(&self, trace: &Trace, events: &[super::Event]) -> Option<AnnotatedStep> {
+        let launches = events.iter().take_while(|_| !self.is_empty()).filter_map(|event| event.launch);
+        let mut passes = launches.filter_map(|launch| self.index_at(launch.start(trace)));
+        let first = passes.next()?;
+        passes.all(|pass| pass == first).then_some(self.0[first])
+    }
+
     /// The batch of the step around a host time.
     pub fn at(&self, time: Nanos) -> Option<ServingStep> {
         self.index_at(time).map(|index| self.0[index].tokens)

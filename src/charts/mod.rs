@@ -5,9 +5,15 @@ pub mod palette;
 
 // Only the page draws these, but their geometry is tested natively.
 #[cfg(any(test, all(target_arch = "wasm32", feature = "web")))]
+pub mod drawing;
+#[cfg(any(test, all(target_arch = "wasm32", feature = "web")))]
+pub mod ink;
+#[cfg(any(test, all(target_arch = "wasm32", feature = "web")))]
 pub mod occupancy;
 #[cfg(any(test, all(target_arch = "wasm32", feature = "web")))]
 pub mod roofline;
+#[cfg(any(test, all(target_arch = "wasm32", feature = "web")))]
+pub mod step;
 pub mod waterfall;
 
 /// A position on a chart. Each chart says in which unit.

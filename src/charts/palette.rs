@@ -1,6 +1,6 @@
 //! Colours. Each follows from a name alone, so a category looks the same in every chart and every report.
 
-use crate::report::{Cause, RankPart, Segment, SegmentKind};
+use crate::report::{Cause, Phase, RankPart, Segment, SegmentKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Theme {
@@ -60,7 +60,7 @@ const CATEGORIES: [(&str, u32); 25] = [
 ];
 
 /// One colour of the palette in both themes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Themed {
     pub light: Rgb,
     pub dark: Rgb,
@@ -110,6 +110,45 @@ pub fn rank_part(part: RankPart, theme: Theme) -> Rgb {
         RankPart::Copies => segment_of(SegmentKind::Copies, "", theme),
         RankPart::Idle => segment_of(SegmentKind::Idle, "", theme),
     }
+}
+
+/// The colour of the host's time.
+pub fn host(theme: Theme) -> Rgb {
+    idle_cause(Cause::Python, theme)
+}
+
+/// The colour of a step or a layer among others like it.
+pub fn step(stands_out: bool, theme: Theme) -> Rgb {
+    rank_part(if stands_out { RankPart::Waiting } else { RankPart::Computation }, theme)
+}
+
+pub fn serving_phase(phase: Phase, theme: Theme) -> Rgb {
+    let code = match phase {
+        Phase::Decode => 0x3f83c9,
+        Phase::Prefill => 0xe0a526,
+        Phase::Mixed => 0x3da36b,
+        Phase::Draft => 0x9468cc,
+    };
+    themed(code, theme)
+}
+
+pub struct EfficiencyBand {
+    pub from_percent: f64,
+    pub label: &'static str,
+    code: u32,
+}
+
+/// From red to blue, which colour-blind readers can also tell apart. White text is legible on each, in both themes.
+pub const EFFICIENCY_BANDS: [EfficiencyBand; 4] = [
+    EfficiencyBand { from_percent: 0.0, label: "Under 25% of its roof", code: 0xb93a32 },
+    EfficiencyBand { from_percent: 25.0, label: "25 to 50%", code: 0xad6a10 },
+    EfficiencyBand { from_percent: 50.0, label: "50 to 70%", code: 0x1f8290 },
+    EfficiencyBand { from_percent: 70.0, label: "70% or more", code: 0x2a5db8 },
+];
+
+pub fn efficiency(percent: Option<f64>) -> Rgb {
+    let band = percent.and_then(|percent| EFFICIENCY_BANDS.iter().rfind(|band| percent >= band.from_percent));
+    Rgb::hex(band.map_or(0x6b7482, |band| band.code))
 }
 
 pub fn idle_cause(cause: Cause, theme: Theme) -> Rgb {

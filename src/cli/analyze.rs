@@ -5,9 +5,13 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::input::InputArguments;
-use super::{Failure, against, output};
+use super::{Failure, against, devices, output};
 use crate::render;
+use crate::report::{Filter, FilterKind, Report};
 use crate::session::Options;
+use crate::text::shortened;
+
+const LISTED_FILTERS: usize = 20;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -15,6 +19,12 @@ pub struct Arguments {
     input: InputArguments,
     #[command(flatten)]
     comparison: against::Arguments,
+    /// Narrow the roofline and the tables to one of the program's own ranges, or to a phase such as backward or decode
+    #[arg(long, value_name = "NAME", conflicts_with = "other")]
+    range: Option<String>,
+    /// Also replay a steady step on this built-in device or device file
+    #[arg(long, value_name = "ID|FILE")]
+    project: Option<PathBuf>,
     /// Replace the names of files, hosts and modules with numbered stand-ins
     #[arg(long)]
     remove_names: bool,
@@ -35,8 +45,14 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let project = arguments.project.as_deref().map(|other| devices::choose_for("--project", other)).transpose()?;
+    output::refuse_overwriting(arguments.output.as_deref(), arguments.project.iter())?;
     let (mut session, options) = arguments.input.open(arguments.output.as_deref())?;
-    let options = Options { remove_names: arguments.remove_names, ..options };
+    if (project.is_some() || arguments.range.is_some()) && !session.has_timeline() {
+        return Err(Failure::Usage("--range and --project need a trace with a timeline.".into()));
+    }
+    let filter = arguments.range.as_deref().map(|name| find_filter(&session.report(&options), name)).transpose()?;
+    let options = Options { remove_names: arguments.remove_names, filter, project, ..options };
     let mut target = arguments.comparison.open(arguments.output.as_deref(), session.workload(&options))?;
     let report =
         session.report_against(&options, target.as_mut()).map_err(|error| Failure::Input(error.to_string()))?;
@@ -47,4 +63,22 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     };
     output::write(arguments.output.as_deref(), text.as_bytes())?;
     arguments.comparison.check_regression(&report)
+}
+
+/// The range or else the phase that `--range` names.
+fn find_filter(report: &Report, name: &str) -> Result<Filter, Failure> {
+    let mut known = report.filters();
+    known.sort_by_key(|filter| filter.kind == FilterKind::Phase);
+    let matching = known
+        .iter()
+        .find(|filter| filter.name == name)
+        .or(known.iter().find(|filter| filter.name.eq_ignore_ascii_case(name)));
+    matching.cloned().ok_or_else(|| {
+        let names: Vec<String> =
+            report.filters().iter().take(LISTED_FILTERS).map(|filter| shortened(&filter.name)).collect();
+        Failure::Usage(match names.len() {
+            0 => format!("--range {name}: A steady step of this trace has no phases and no named ranges."),
+            _ => format!("--range {name}: No phase or range has that name. Choose from: {}.", names.join("; ")),
+        })
+    })
 }

@@ -63,8 +63,13 @@ fn with_basis_mark(value: f64, basis: Basis) -> String {
     }
 }
 
-/// The device that `--device` names. A built-in id wins over a file of the same name.
+/// The device that `--device` names.
 pub fn choose(id_or_file: &Path) -> Result<Device, Failure> {
+    choose_for("--device", id_or_file)
+}
+
+/// The device that an option names. A built-in id wins over a file of the same name.
+pub fn choose_for(option: &str, id_or_file: &Path) -> Result<Device, Failure> {
     let given = id_or_file.to_string_lossy();
     if let Some(device) = hardware::find(&given) {
         return Ok(device.clone());
@@ -77,7 +82,7 @@ pub fn choose(id_or_file: &Path) -> Result<Device, Failure> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err(no_such_device(&given)),
         Err(error) => Err(format!("The file cannot be read: {error}.")),
     };
-    device.map_err(|reason| Failure::Usage(format!("--device {given}: {reason}")))
+    device.map_err(|reason| Failure::Usage(format!("{option} {given}: {reason}")))
 }
 
 /// The message for an unknown device, which suggests the ids that contain what was given, or else nearly are it.

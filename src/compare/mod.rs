@@ -92,6 +92,8 @@ pub fn report(contexts: Both<&Context>, mut report: Report, second: &Report) -> 
             steps: pair.step_pairing.steps[side].len() as u64,
             timeline_percent: changes::percentages(&total, &breakdown, side),
             matched_percent: pair.totals.matched_percent(side),
+            scorecard: reports[side].scorecard.clone(),
+            phases: reports[side].phases.clone(),
         }),
         matched_percent: pair.totals.matched_percent(0),
         matched_by: pair.totals.matched_by(),

@@ -21,6 +21,8 @@ pub enum Focus {
     Category(String),
     Communication,
     Copies,
+    /// Every event that the report covers. With a filter, the timeline shows these when nothing else is selected.
+    Analysed,
     /// Idle gaps with this cause, or all of them for `None`.
     Idle(Option<Cause>),
     /// Everything under a frame of the flame graph.
@@ -74,6 +76,7 @@ impl Focus {
             Self::Category(name) => name.clone(),
             Self::Communication => "communication".to_owned(),
             Self::Copies => "copies".to_owned(),
+            Self::Analysed => "everything that is analysed".to_owned(),
             Self::Idle(None) => "idle gaps".to_owned(),
             Self::Idle(Some(cause)) => {
                 let idle = report.idle_causes.iter().find(|idle| idle.cause == *cause)?;
@@ -114,6 +117,7 @@ impl Focus {
                 events.map(|event| event.call.is_some_and(|call| calls[call])).collect()
             }
             Self::Finding(_) | Self::Idle(_) => vec![false; part.events.len()],
+            Self::Analysed => vec![true; part.events.len()],
             Self::Communication => events.map(|event| event.lane == Lane::Communication).collect(),
             Self::Copies => events.map(|event| event.lane == Lane::Copy).collect(),
             Self::Frame(grouping, key) => Flame::of(context, *grouping).events_under(*key),

@@ -134,6 +134,7 @@ impl Explorer {
     }
 
     fn timeline(&mut self, context: ExploreContext, focus: Option<Focus>) -> (&Tracks, Option<&Matches>) {
+        let focus = focus.or(context.part.filter.as_ref().map(|_| Focus::Analysed));
         let tracks = self.tracks.get_or_build(context.report.scope.selected_gpu, |_| Tracks::of(context));
         (tracks, focus.map(|focus| self.matches.get_or_build(focus, |focus| Matches::of(context, tracks, focus))))
     }

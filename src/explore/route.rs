@@ -3,7 +3,7 @@
 use super::flame::Grouping;
 use super::focus::{Focus, Key};
 use super::timeline::LanePoint;
-use crate::report::{FindingRef, Tier};
+use crate::report::{Filter, FilterKind, FindingRef, Tier};
 use crate::trace::Interval;
 
 const VERSION: &str = "v=1";
@@ -44,6 +44,8 @@ pub struct Route {
     pub gpu: Option<usize>,
     /// The range that is analysed, unless it is the whole window.
     pub range: Option<Interval>,
+    /// The phase or named range that the report is narrowed to.
+    pub filter: Option<Filter>,
     pub focus: Option<Focus>,
     /// The range that the timeline shows.
     pub zoom: Option<Interval>,
@@ -59,6 +61,7 @@ impl Route {
             ("view", Some(self.view.key().to_owned())),
             ("gpu", self.gpu.map(|gpu| gpu.to_string())),
             ("range", self.range.map(pair)),
+            ("filter", self.filter.as_ref().map(|it| format!("{}:{}", it.kind.name(), percent_encode(&it.name)))),
             ("select", self.focus.as_ref().map(format_focus)),
             ("zoom", self.zoom.map(pair)),
             ("event", self.event.map(|point| format!("{},{}", point.lane, point.time))),
@@ -90,11 +93,18 @@ impl Route {
             view: View::ALL.into_iter().find(|view| Some(view.key()) == value("view")).unwrap_or_default(),
             gpu: value("gpu").and_then(|gpu| gpu.parse().ok()),
             range: interval("range"),
+            filter: value("filter").and_then(parse_filter),
             focus: value("select").and_then(parse_focus),
             zoom: interval("zoom"),
             event: pair("event").and_then(|(lane, time)| Some(LanePoint { lane: lane.try_into().ok()?, time })),
         })
     }
+}
+
+fn parse_filter(text: &str) -> Option<Filter> {
+    let (kind, name) = text.split_once(':')?;
+    let kind = [FilterKind::Phase, FilterKind::Range].into_iter().find(|known| known.name() == kind)?;
+    Some(Filter { kind, name: percent_decode(name)? })
 }
 
 fn format_focus(focus: &Focus) -> String {
@@ -106,6 +116,7 @@ fn format_focus(focus: &Focus) -> String {
         Focus::Category(name) => ("category", percent_encode(name)),
         Focus::Communication => ("communication", String::new()),
         Focus::Copies => ("copies", String::new()),
+        Focus::Analysed => ("analysed", String::new()),
         Focus::Idle(cause) => ("idle", cause.map(|cause| cause.to_string()).unwrap_or_default()),
         Focus::Frame(Grouping::Modules, key) => ("module", hex(key)),
         Focus::Frame(Grouping::Lines, key) => ("line", hex(key)),
@@ -126,6 +137,7 @@ fn parse_focus(text: &str) -> Option<Focus> {
         "category" => percent_decode(value).map(Focus::Category),
         "communication" => Some(Focus::Communication),
         "copies" => Some(Focus::Copies),
+        "analysed" => Some(Focus::Analysed),
         "idle" if value.is_empty() => Some(Focus::Idle(None)),
         "idle" => serde_json::from_value(percent_decode(value)?.into()).ok().map(|cause| Focus::Idle(Some(cause))),
         "module" => Some(Focus::Frame(Grouping::Modules, key()?)),

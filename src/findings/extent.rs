@@ -2,7 +2,8 @@
 
 use super::Context;
 use crate::analysis::steady::Transient;
-use crate::text::{self, duration, fixed};
+use crate::report::Filter;
+use crate::text::{self, code, duration, fixed};
 use crate::trace::{ImportIssue, Nanos, millis};
 
 /// Less than this percentage of the window is left out without a word beside the verdict.
@@ -15,6 +16,16 @@ pub fn chosen_part(context: &Context) -> Option<String> {
     let what = part.step.as_ref().map_or("the chosen range".to_owned(), |step| step.to_lowercase() + ",");
     let whole = duration(part.whole_length as f64);
     Some(format!("This report covers only {what} from {from} to {to} ms of the trace's {whole}."))
+}
+
+/// The sentence that names the phase or range that a filter keeps.
+pub fn filtered_part(context: &Context) -> Option<String> {
+    let Filter { kind, name } = context.analysis.filter.as_ref()?;
+    Some(format!(
+        "The time split, the roofline and the tables cover only what the {} {} launches.",
+        kind.name(),
+        code(name)
+    ))
 }
 
 /// The sentence that says that the file is cut off, and what is done about it.

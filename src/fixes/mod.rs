@@ -18,6 +18,7 @@ mod pauses;
 mod plan;
 mod precision;
 mod pricing;
+mod projection;
 mod ranking;
 mod results;
 mod statement;
@@ -31,6 +32,8 @@ mod what_if;
 mod without_timeline;
 
 pub use inputs::Diagnoses;
+pub use projection::project;
+pub use step::StepTimes;
 pub use what_if::{CategorySpeed, Changes, Replayable, what_if};
 pub use without_timeline::advise_without_timeline;
 
@@ -43,6 +46,7 @@ use inputs::Inputs;
 use pricing::Pricer;
 
 /// The advice of a report.
+#[derive(Default)]
 pub struct Advice {
     pub fixes: Vec<Fix>,
     pub lever: Option<NextLever>,

@@ -19,9 +19,26 @@ pub fn find(id: &str) -> Option<&'static Device> {
     catalog().find(|device| device.id.as_deref().is_some_and(|known| known.eq_ignore_ascii_case(id)))
 }
 
+/// The dense data-sheet figure for one of a device's peaks, or that peak itself if the catalogue has none.
+pub fn data_sheet_peak(device: &Device, peak: Peak) -> Peak {
+    let of_catalogue = || {
+        let entry = entries().find(|entry| device.id.as_deref().is_some_and(|id| entry.has_id(id)))?;
+        let tflops = entry.data_sheet.get(&peak.unit)?.get(&peak.precision)?;
+        // A partition has its share of the whole device's peaks.
+        let share = peak.tflops / entry.device.listed_peak(peak.unit, peak.precision)?.tflops;
+        Some(Peak {
+            tflops: share * tflops,
+            basis: if share == 1.0 { Basis::DataSheet } else { Basis::Estimate },
+            ..peak
+        })
+    };
+    of_catalogue().unwrap_or(peak)
+}
+
 /// A device, and how a profiler describes it.
 pub(super) struct CatalogEntry {
     pub device: Device,
+    data_sheet: PeakTable,
     pub reported_names: Vec<String>,
     pub compute: Option<(u32, u32)>,
     /// What the driver counts, where that is not the number of SMs or CUs.
@@ -115,6 +132,7 @@ impl DeviceJson {
         };
         CatalogEntry {
             device,
+            data_sheet: self.data_sheet.clone(),
             reported_names: self.reported_names.clone(),
             compute: self.compute,
             reported_sm_count: self.reported_sm_count,
@@ -125,8 +143,9 @@ impl DeviceJson {
 
     fn peaks(&self) -> Vec<Peak> {
         let weakest_first = [
-            (&self.estimate, Basis::Estimate),
             (&self.data_sheet, Basis::DataSheet),
+            // Beside a data-sheet figure, an estimate is of the achievable rate.
+            (&self.estimate, Basis::Estimate),
             (&self.achievable, Basis::Achievable),
         ];
         let mut peaks = BTreeMap::new();

@@ -11,7 +11,7 @@ mod product_line;
 
 #[cfg(not(target_arch = "wasm32"))]
 pub use catalog::catalog;
-pub use catalog::find;
+pub use catalog::{data_sheet_peak, find};
 pub use detect::detect;
 pub use file::DeviceFile;
 pub use product_line::ProductLine;

@@ -42,6 +42,10 @@ pub struct ComparedTrace {
     pub timeline_percent: Timeline,
     /// The share of its kernel time that has a counterpart in the other trace.
     pub matched_percent: f64,
+    #[serde(default)]
+    pub scorecard: Option<super::Scorecard>,
+    #[serde(default)]
+    pub phases: Vec<super::PhaseTimes>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -14,12 +14,17 @@ mod inference;
 mod kernel_path;
 mod kernels;
 mod launch;
+mod layer;
 mod lever;
 mod notice;
 mod operations;
+mod phases;
+mod projection;
 mod ranks;
 mod scope;
+mod scorecard;
 mod step_basis;
+mod step_series;
 mod timeline;
 
 pub use bottleneck::*;
@@ -33,13 +38,18 @@ pub use inference::*;
 pub use kernel_path::*;
 pub use kernels::*;
 pub use launch::*;
+pub use layer::*;
 pub use lever::*;
 pub use notice::*;
 pub use operations::*;
+pub use phases::*;
+pub use projection::*;
 pub use ranks::*;
 pub use scope::*;
+pub use scorecard::*;
 use serde::{Deserialize, Serialize};
 pub use step_basis::*;
+pub use step_series::*;
 pub use timeline::*;
 
 use crate::hardware::Detection;
@@ -54,6 +64,26 @@ pub struct Report {
     pub verdict: String,
     /// The sentences that follow the verdict in the executive summary.
     pub summary: String,
+    /// `None` without a timeline. Like the phases, ranges and layers, it is of the whole step under any filter.
+    #[serde(default)]
+    pub scorecard: Option<Scorecard>,
+    /// The parts of a training step, or the mean step of each serving phase.
+    #[serde(default)]
+    pub phases: Vec<PhaseTimes>,
+    /// The ranges that the program names itself, longest first. They may nest.
+    #[serde(default)]
+    pub ranges: Vec<PhaseTimes>,
+    #[serde(default)]
+    pub layers: Vec<FoldedLayer>,
+    /// `None` with fewer than three steps.
+    #[serde(default)]
+    pub step_series: Option<StepSeries>,
+    /// `None` without launches.
+    #[serde(default)]
+    pub profiler_overhead: Option<ProfilerOverhead>,
+    /// The step on another GPU, if one was asked for.
+    #[serde(default)]
+    pub projection: Option<Projection>,
     pub scope: Scope,
     pub device: Detection,
     pub model: ModelIdentity,
@@ -125,6 +155,16 @@ impl Report {
     /// Whether it was read back from its JSON export, so that no trace is behind it.
     pub fn is_reopened(&self) -> bool {
         self.has_notice(NoticeCode::Reopened)
+    }
+
+    /// The phases, and then the ranges, that it can be narrowed to.
+    pub fn filters(&self) -> Vec<Filter> {
+        if self.is_reopened() || self.comparison.is_some() || self.has_notice(NoticeCode::NamesRemoved) {
+            return Vec::new();
+        }
+        let of = |kind| move |times: &PhaseTimes| Filter { kind, name: times.name.clone() };
+        let launching = self.ranges.iter().filter(|range| range.total_ms() > range.idle_ms);
+        self.phases.iter().map(of(FilterKind::Phase)).chain(launching.map(of(FilterKind::Range))).collect()
     }
 
     /// The device's name, for a title.

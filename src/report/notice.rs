@@ -30,6 +30,7 @@ impl Notice {
 #[serde(rename_all = "kebab-case")]
 pub enum NoticeCode {
     ClippedKernels,
+    ContradictedDevice,
     DifferentShapes,
     EmptyRange,
     GraphCapture,
@@ -44,6 +45,7 @@ pub enum NoticeCode {
     NamesRemoved,
     NoKernelTimes,
     NoMessageSizes,
+    NoProjection,
     NoShapes,
     NotEvidence,
     OnlyCapture,

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Filter;
 use crate::trace::Vendor;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,9 @@ pub struct Scope {
     pub device_kind: DeviceKind,
     /// A sentence on how the window was chosen and what fell outside it.
     pub window: String,
+    /// The phase or range that the time split, the roofline and the tables are narrowed to.
+    #[serde(default)]
+    pub filter: Option<Filter>,
 }
 
 /// What sentences call the device. Field names say `gpu` for either kind.

@@ -5,7 +5,8 @@ use crate::analysis::Analysis;
 use crate::analysis::inference::Hints;
 use crate::analysis::replay::ReplayProgram;
 use crate::fixes::Kept;
-use crate::trace::{Interval, MILLISECOND, Nanos, Trace};
+use crate::report::Filter;
+use crate::trace::{Gpu, Interval, MILLISECOND, Nanos, Trace};
 
 pub struct AnalysisCache {
     /// The GPU that was analysed, as an index into [`super::Session::gpus`].
@@ -14,6 +15,8 @@ pub struct AnalysisCache {
     pub whole: RangeAnalysis,
     /// The analysis of the step or range that was last asked for.
     part: Option<RangeAnalysis>,
+    /// The selected analysis, narrowed to the phase or range that was last asked for.
+    filtered: Option<Analysis>,
     /// The edits and experiments behind the latest report.
     pub advice: Kept,
 }
@@ -40,6 +43,7 @@ impl AnalysisCache {
             whole: RangeAnalysis::of(trace, gpu, None, Analysis::with_hints(trace, gpu, &hints)),
             hints,
             part: None,
+            filtered: None,
             advice: Kept::default(),
         }
     }
@@ -51,12 +55,27 @@ impl AnalysisCache {
         let range = requested.filter(|range| range.length() > 0);
         if range != self.selected().range {
             // The old analysis is freed before the new one is built.
-            self.part = None;
+            (self.part, self.filtered) = (None, None);
             if let Some(times) = range {
                 self.part = Some(RangeAnalysis::of(trace, gpu, range, self.whole.analysis.part(trace, gpu, times)));
             }
         }
         range == requested
+    }
+
+    /// Narrows the selected analysis to a phase or range. Returns false, and keeps all events, if that launches none.
+    pub fn filter(&mut self, trace: &Trace, gpu: &Gpu, filter: Option<&Filter>) -> bool {
+        if self.shown().filter.as_ref() != filter {
+            self.filtered = None;
+            let (selected, whole) = (&self.selected().analysis, &self.whole.analysis);
+            self.filtered = filter.and_then(|filter| selected.filtered(trace, gpu, whole, filter));
+        }
+        self.filtered.is_some() == filter.is_some()
+    }
+
+    /// The analysis that the tables of the latest report come from.
+    pub fn shown(&self) -> &Analysis {
+        self.filtered.as_ref().unwrap_or(&self.selected().analysis)
     }
 
     pub fn selected(&self) -> &RangeAnalysis {

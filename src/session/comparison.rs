@@ -26,6 +26,8 @@ impl Session {
         if self.is_reopened() && options.need_trace() {
             return Err(ReportError::OptionNeedsTrace);
         }
+        // Two traces are compared by whole steps, with the phases of each side by side.
+        let options = &Options { filter: options.filter.clone().filter(|_| target.is_none()), ..options.clone() };
         let mut report = self.report(options);
         if let Some(target) = target.as_deref_mut() {
             report = self.add_comparison(report, options, target)?;

@@ -8,6 +8,6 @@ impl Session {
     /// What `report`, this session's latest, was built from. It is `None` for input with no timeline.
     pub fn explore_context<'a>(&'a self, report: &'a Report) -> Option<ExploreContext<'a>> {
         let AnalysedGpu { trace, gpu, cache } = self.analysed_gpu()?;
-        Some(ExploreContext { trace, gpu, whole: &cache.whole.analysis, part: &cache.selected().analysis, report })
+        Some(ExploreContext { trace, gpu, whole: &cache.whole.analysis, part: cache.shown(), report })
     }
 }

@@ -26,7 +26,7 @@ use crate::fixes::experiments::{ExperimentResult, Script};
 use crate::fixes::{self, Changes};
 use crate::hardware::{self, Detection, Device};
 use crate::model::{Model, Workload};
-use crate::report::{GpuChoice, Notice, NoticeCode, Report, WhatIf};
+use crate::report::{Filter, GpuChoice, Notice, NoticeCode, Report, WhatIf};
 use crate::text::{code, counted};
 use crate::trace::{Gpu, Trace};
 use analysis_cache::{AnalysisCache, RangeAnalysis};
@@ -57,6 +57,10 @@ pub struct Options {
     pub step: Option<usize>,
     /// Analyses only this range, given from the start of the whole window. Events that cross its edges are clipped.
     pub range: Option<TimeRange>,
+    /// Narrows the time split, the roofline and the tables to what one phase or range launches.
+    pub filter: Option<Filter>,
+    /// Also replays the step on this GPU.
+    pub project: Option<Device>,
     /// Results of experiments, besides those that came with the trace.
     pub results: Vec<ExperimentResult>,
     /// The model and the batch. A model here replaces a config that came with the trace.
@@ -72,6 +76,8 @@ impl Options {
             || self.step.is_some()
             || self.range.is_some()
             || self.device.is_some()
+            || self.filter.is_some()
+            || self.project.is_some()
             || !self.results.is_empty()
             || self.workload != Workload::default()
     }
@@ -102,6 +108,11 @@ impl Session {
     /// Whether the drop was a JSON export, with no trace behind it.
     pub fn is_reopened(&self) -> bool {
         self.auxiliary.export.is_some()
+    }
+
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn has_timeline(&self) -> bool {
+        self.held.is_some()
     }
 
     /// Every GPU of every trace in the drop, lowest rank first.
@@ -150,7 +161,12 @@ impl Session {
                 "The chosen step or range holds no time of the window, so this report covers the whole window.";
             notices.push(Notice::warning(NoticeCode::EmptyRange, message.to_owned()));
         }
+        if !cache.filter(trace, gpu, options.filter.as_ref()) {
+            let message = "The chosen phase or range launches no work here, so this report is not narrowed to it.";
+            notices.push(Notice::warning(NoticeCode::EmptyRange, message.to_owned()));
+        }
 
+        notices.extend(options.device.as_ref().and_then(|chosen| assemble::contradicted_device(&detected, chosen)));
         let device = match &options.device {
             Some(device) => Detection::chosen(device.clone(), trace.device_record(gpu)),
             None => detected,
@@ -163,7 +179,9 @@ impl Session {
             file,
             trace,
             gpu,
-            analysis,
+            analysis: cache.shown(),
+            unfiltered: analysis,
+            project: options.project.as_ref(),
             whole: &cache.whole.analysis,
             program: program.as_ref(),
             results: &[&self.results[..], &options.results].concat(),

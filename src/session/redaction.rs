@@ -6,7 +6,7 @@ use super::error::ReportError;
 use super::{ComparisonTarget, Session};
 use crate::analysis::ranks::Summary;
 use crate::render::redact::{NameKind, Redaction, Terms};
-use crate::report::Report;
+use crate::report::{FilterKind, Report};
 
 impl Session {
     /// Replaces the private names in `report`, this session's latest, with numbered stand-ins.
@@ -24,6 +24,11 @@ impl Session {
         }
         for kernel in &report.kernels {
             terms.add_kernel(&kernel.name);
+        }
+        // One of these may stand for several names that differ in their numbers.
+        let filter = report.scope.filter.as_ref().filter(|filter| filter.kind == FilterKind::Range);
+        for name in report.ranges.iter().map(|range| &range.name).chain(filter.map(|filter| &filter.name)) {
+            terms.add(NameKind::Range, name);
         }
         self.add_private_names(&mut terms);
         match target {

@@ -159,6 +159,16 @@ impl Workspace {
 
     /// Asks for the report under other options. The old one stays up until the new one arrives.
     pub fn choose(self, change: impl FnOnce(&mut Options)) {
+        self.choose_then(change, || {});
+    }
+
+    /// The same, for a control that is built anew with the report. The new one, which has the same id, gets the focus.
+    pub fn choose_and_keep_focus(self, id: &'static str, change: impl FnOnce(&mut Options)) {
+        let refocus = move || _ = browser::element(id).map(|control| browser::focus(&control));
+        self.choose_then(change, move || request_animation_frame(refocus));
+    }
+
+    fn choose_then(self, change: impl FnOnce(&mut Options), when_shown: impl FnOnce() + 'static) {
         let before = self.options.get_untracked();
         self.options.update(change);
         self.updating.set(true);
@@ -171,6 +181,7 @@ impl Workspace {
                 }
                 self.updating.set(false);
                 self.show(request, result);
+                when_shown();
             }
         });
     }

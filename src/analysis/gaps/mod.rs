@@ -2,6 +2,7 @@
 
 mod activity;
 mod cut;
+mod filtered;
 mod lost;
 mod partial_replays;
 

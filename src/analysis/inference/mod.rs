@@ -4,6 +4,7 @@
 //! `checks` find the sizes, and `model_fit` runs those for a model. `launch_sizes` needs no model.
 
 mod checks;
+mod found_layers;
 mod jobs;
 mod kernels;
 mod launch_sizes;
@@ -17,6 +18,7 @@ mod sizing;
 mod tests;
 mod works;
 
+pub use found_layers::{FoundLayer, FoundLayers};
 use kernels::Kernels;
 use layers::Layers;
 pub use model_fit::{Mismatch, ModelFit, Need, SizedPass};

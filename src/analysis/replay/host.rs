@@ -35,6 +35,25 @@ impl ReplayProgram {
         time as f64 / self.extent.predicted.len() as f64
     }
 
+    /// The host's time before and in each launch, without its waits, with the first event that it launches.
+    pub fn host_times(&self, analysis: &Analysis) -> Vec<(usize, Nanos)> {
+        let (mut times, mut pending) = (Vec::new(), 0);
+        for action in self.actions.iter().filter(|action| action.kind != ActionKind::Background) {
+            let incidental = action.overhead.filter(|overhead| overhead.cause.is_incidental());
+            pending += (action.lead + action.cost - incidental.map_or(0, |overhead| overhead.time)).max(0);
+            if let Some(&event) = self.launched[action.events.clone()].first() {
+                let one_off = analysis.one_off_gap().filter(|gap| gap.next == event).map_or(0, |gap| gap.length());
+                times.push((event, (std::mem::take(&mut pending) - one_off).max(0)));
+            }
+        }
+        times
+    }
+
+    /// How many steps, from the first, it replays in full.
+    pub fn whole_steps(&self, analysis: &Analysis) -> usize {
+        self.extent.steps.saturating_sub(usize::from(self.extent.events < analysis.events.len()))
+    }
+
     /// Where the host waits for the GPU in the predicted steps.
     pub fn host_waits(&self, trace: &Trace, analysis: &Analysis) -> HostWaits {
         let mut waits = HostWaits::default();

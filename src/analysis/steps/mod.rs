@@ -8,6 +8,7 @@ mod repetition;
 mod search;
 
 use division::{Division, StepId};
+pub use ranges::is_library_range;
 
 use super::gaps::{Cause, Gap};
 use super::serving::{self, Phase};
@@ -72,6 +73,11 @@ impl Step {
         self.end - self.start
     }
 
+    /// Its phase, if it is a step of a serving engine.
+    pub fn phase(&self) -> Option<Phase> {
+        self.id.phase
+    }
+
     pub fn is_steady(&self) -> bool {
         self.status == StepStatus::Steady
     }
@@ -102,6 +108,23 @@ impl Steps {
             step.loading = loading;
         }
         steps
+    }
+
+    /// The same steps with only the events that are `kept`. Those that are left without any are dropped.
+    pub fn filtered(&self, kept: &[bool]) -> Self {
+        let mut list: Vec<Step> = self.list.iter().map(|step| Step { events: 0, ..step.clone() }).collect();
+        let of_event: Vec<usize> =
+            self.of_event.iter().zip(kept).filter(|(_, kept)| **kept).map(|(&step, _)| step).collect();
+        for &step in &of_event {
+            list[step].events += 1;
+        }
+        let with_events: Vec<usize> = (0..list.len()).filter(|&step| list[step].events > 0).collect();
+        list.retain(|step| step.events > 0);
+        if !list.iter().any(Step::is_steady) {
+            list.iter_mut().for_each(|step| step.status = StepStatus::Steady);
+        }
+        let of_event = of_event.into_iter().map(|step| with_events.partition_point(|&other| other < step)).collect();
+        Self { source: self.source, list, of_event }
     }
 
     /// What these steps are, for setting them against those of another trace.

@@ -18,13 +18,14 @@ const LOOP_WORDS: &str = "train training forward fwd backward bwd data dataloade
 /// Words that name a part of a model, which repeats inside one iteration.
 const LAYER_WORDS: &str = "layer layers block blocks attention attn mlp ffn norm expert experts conv linear";
 /// The starts of the names of ranges that libraries write.
-const LIBRARY_PREFIXES: [&str; 10] = [
+const LIBRARY_PREFIXES: [&str; 11] = [
     "ProfilerStep#",
     "Optimizer.",
     "enumerate(DataLoader)",
     "## Call CompiledFxGraph",
     "aten::",
     "autograd::",
+    "torch::",
     "nccl",
     "rccl",
     "gloo:",
@@ -36,6 +37,11 @@ const RECURRING_IN_LOOP: f64 = 0.8;
 const RECURRING_OTHERWISE: f64 = 0.9;
 /// How many series are tried in one search, since each try reads every event.
 const MAX_TRIES: usize = 8;
+
+/// Whether a library wrote a range, and not the program's author.
+pub fn is_library_range(name: &str) -> bool {
+    LIBRARY_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
 
 /// What the words of a name suggest, the likeliest step first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,7 +80,7 @@ impl NamedRanges {
         for span in trace.threads_of(gpu).flat_map(|(_, thread)| thread.annotations.iter()) {
             let index = index_of_name.get(span.name, || {
                 let name = &trace.strings[span.name];
-                if LIBRARY_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+                if is_library_range(name) {
                     return None;
                 }
                 let (words, next) = (words(name), index_of_words.len());

@@ -2,11 +2,11 @@
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::guides::{Align, Guide, Ink, TEXT_SIZE};
+use super::guides::Guide;
 use super::{Dot, Plot};
 use crate::charts::Point;
+use crate::charts::ink::{Ink, draw_text, pixel};
 use crate::charts::palette::{Rgb, Theme};
 
 /// Modelled work is a dot, inferred work a ring, and measured work a square.
@@ -34,7 +34,7 @@ impl Plot {
             draw_dot(area, dot, mark(dot.operation))?;
         }
         for arrow in &self.arrows {
-            let ink = shade(Ink::Strong, theme);
+            let ink = Ink::Strong.shade(theme);
             area.draw(&PathElement::new(arrow.shaft.map(pixel), ink.stroke_width(1)))?;
             area.draw(&Polygon::new(arrow.head.map(pixel), ink.filled()))?;
         }
@@ -74,39 +74,14 @@ fn draw_guide<B: DrawingBackend>(
 ) -> DrawResult<(), B> {
     match guide {
         Guide::Line(from, to, ink) => {
-            area.draw(&PathElement::new([pixel(*from), pixel(*to)], shade(*ink, theme).stroke_width(1)))
+            area.draw(&PathElement::new([pixel(*from), pixel(*to)], ink.shade(theme).stroke_width(1)))
         }
-        Guide::Attainable(corners) => area.draw(&Polygon::new(corners.map(pixel), shade(Ink::Wash, theme).filled())),
+        Guide::Attainable(corners) => area.draw(&Polygon::new(corners.map(pixel), Ink::Wash.shade(theme).filled())),
         Guide::Ridge(at) => {
             let (x, y) = pixel(*at);
             let diamond = [(x - 4, y), (x, y - 4), (x + 4, y), (x, y + 4)];
-            area.draw(&Polygon::new(diamond, shade(Ink::Strong, theme).filled()))
+            area.draw(&Polygon::new(diamond, Ink::Strong.shade(theme).filled()))
         }
-        Guide::Text(text, at, align, ink) => {
-            let side = match align {
-                Align::Left => HPos::Left,
-                Align::Centre => HPos::Center,
-                Align::Right => HPos::Right,
-            };
-            let style = (font, TEXT_SIZE).into_font().color(&shade(*ink, theme)).pos(Pos::new(side, VPos::Center));
-            area.draw(&Text::new(text.as_str(), pixel(*at), style))
-        }
+        Guide::Text(text, at, align, ink) => draw_text(area, text, *at, *align, ink.shade(theme), font),
     }
-}
-
-fn pixel(Point { x, y }: Point) -> (i32, i32) {
-    (x.round() as i32, y.round() as i32)
-}
-
-fn shade(ink: Ink, theme: Theme) -> RGBAColor {
-    let text = match theme {
-        Theme::Light => RGBColor(22, 32, 46),
-        Theme::Dark => RGBColor(231, 235, 241),
-    };
-    text.mix(match ink {
-        Ink::Wash => 0.03,
-        Ink::Grid => 0.09,
-        Ink::Muted => 0.66,
-        Ink::Strong => 0.92,
-    })
 }

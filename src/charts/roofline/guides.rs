@@ -2,31 +2,14 @@
 
 use super::axis::{Axis, spread};
 use crate::charts::Point;
+use crate::charts::ink::{Align, CHARACTER_WIDTH, Ink, TEXT_SIZE};
 use crate::report::{Roof, Roofline};
 use crate::text;
 use crate::text::short;
 
-pub const TEXT_SIZE: f64 = 11.5;
 const LINE_HEIGHT: f64 = 15.0;
 /// The height of the two lines beside a roof, with the space round them.
 pub const LABEL_HEIGHT: f64 = 33.0;
-/// Generous for the system fonts at `TEXT_SIZE`.
-const CHARACTER_WIDTH: f64 = 6.6;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ink {
-    Wash,
-    Grid,
-    Muted,
-    Strong,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Align {
-    Left,
-    Centre,
-    Right,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Guide {

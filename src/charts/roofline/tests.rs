@@ -1,5 +1,6 @@
-use super::guides::{Guide, Ink, TEXT_SIZE};
+use super::guides::Guide;
 use super::*;
+use crate::charts::ink::{Ink, TEXT_SIZE};
 use crate::hardware::{Basis, Peak, Precision, Unit};
 use crate::report::Roof;
 

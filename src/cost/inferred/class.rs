@@ -6,7 +6,7 @@ use crate::cost::kernel::LowerName;
 use crate::cost::{Category, KernelTraits, KernelType, Role, category};
 use crate::text::short_kernel;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KernelClass {
     Gemm,
     /// The reduction that ends a split-K GEMM, or an epilogue that runs apart.
@@ -75,6 +75,29 @@ impl KernelClass {
                 Some(eager) if eager.op == "add" && eager.operands.inputs.len() == 2 => Self::Add,
                 _ => Self::Other,
             },
+        }
+    }
+
+    /// What a kernel of this class does, in a word or two.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gemm => "GEMM",
+            Self::GemmHelper => "GEMM epilogue",
+            Self::Experts => "MoE GEMM",
+            Self::Combine => "MoE combine",
+            Self::Attention { .. } => "attention",
+            Self::AttentionHelper => "attention helper",
+            Self::Softmax { .. } => "softmax",
+            Self::Norm => "norm",
+            Self::Mean => "mean",
+            Self::Activation => "activation",
+            Self::Add => "add",
+            Self::Rotary => "rotary embedding",
+            Self::CacheWrite => "KV cache write",
+            Self::Lookup => "lookup",
+            Self::Concatenation => "concatenation",
+            Self::Collective => "collective",
+            Self::Other => "other",
         }
     }
 

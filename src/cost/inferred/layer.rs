@@ -125,7 +125,7 @@ impl Job {
         };
         match direction {
             Direction::Forward => name.to_owned(),
-            Direction::Recompute => format!("recomputed {name}"),
+            Direction::Recompute => format!("{}{name}", super::RECOMPUTED),
             Direction::InputGradient => format!("{name} gradient"),
             Direction::WeightGradient => format!("{name} weight gradient"),
         }

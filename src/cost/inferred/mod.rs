@@ -38,6 +38,15 @@ pub struct InferredLabel {
     pub source: Source,
 }
 
+/// The start of the role of a kernel that activation checkpointing runs again.
+const RECOMPUTED: &str = "recomputed ";
+
+impl InferredLabel {
+    pub fn is_recomputed(&self) -> bool {
+        self.role.starts_with(RECOMPUTED)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     /// The kernel's name and launch size, perhaps with those of its neighbours.

@@ -12,6 +12,7 @@ fn a_link_keeps_its_spelling() {
         view: View::Timeline,
         gpu: Some(1),
         range: Some(crate::trace::Interval::new(0, 5000)),
+        filter: None,
         focus: Some(Focus::Kernel(Key::of_kernel("a"))),
         zoom: Some(crate::trace::Interval::new(-10, 900)),
         event: Some(LanePoint { lane: 2, time: 40 }),
@@ -19,6 +20,13 @@ fn a_link_keeps_its_spelling() {
     let key = (97_u64.wrapping_mul(0x100_0000_01b3) ^ 0xff).wrapping_mul(0x100_0000_01b3);
     let fragment = format!("v=1&view=timeline&gpu=1&range=0,5000&select=kernel:{key:x}&zoom=-10,900&event=2,40");
     assert_eq!((route.fragment(), Route::parse(&fragment)), (fragment, Some(route)));
+}
+
+#[test]
+fn a_filter_survives_the_url() {
+    let filter = Some(crate::report::Filter { kind: crate::report::FilterKind::Range, name: "a:b & #".into() });
+    let (route, fragment) = (Route { filter, ..Route::default() }, "v=1&view=report&filter=range:a:b%20%26%20%23");
+    assert_eq!((route.fragment().as_str(), Route::parse(fragment)), (fragment, Some(route)));
 }
 
 #[test]

@@ -42,6 +42,18 @@ impl Detection {
         Self::new(Some(device), Certainty::Chosen, record, explanation)
     }
 
+    /// Whether this detection rules out that the trace ran on a `chosen` device.
+    pub fn contradicts(&self, chosen: &Device) -> bool {
+        let Some(own) = &self.peaks else { return false };
+        let differs = |a: Option<u32>, b: Option<u32>| a.zip(b).is_some_and(|(a, b)| a != b);
+        let is_other_vendor = own.vendor.zip(chosen.vendor).is_some_and(|(a, b)| a != b);
+        match &chosen.id {
+            Some(id) if own.id.as_ref() == Some(id) || self.alternatives.contains(id) => false,
+            Some(_) if self.certainty == Certainty::Named => true,
+            _ => is_other_vendor || differs(own.sm_count, chosen.sm_count),
+        }
+    }
+
     fn new(peaks: Option<Device>, certainty: Certainty, record: Option<&DeviceRecord>, explanation: String) -> Self {
         let reported_name = record.map(|record| record.name.clone()).filter(|name| !name.is_empty());
         Self { peaks, certainty, reported_name, explanation, alternatives: Vec::new(), estimated_peaks: Vec::new() }

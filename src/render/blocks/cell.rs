@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 
 use crate::charts::palette::Themed;
-use crate::report::{Cause, LaunchRef};
+use crate::report::{Cause, Filter, LaunchRef};
 use crate::text;
+use crate::trace::Interval;
 
 /// A value, and what goes with it. The Markdown keeps the value and the remark.
 #[derive(Clone, Default)]
@@ -96,6 +97,10 @@ pub enum Link {
     Gpu(usize),
     /// The counters and occupancy of one launch shape.
     Launch(LaunchRef),
+    /// The report, narrowed to a phase or range.
+    Filter(Filter),
+    /// This stretch of the timeline.
+    Stretch(Interval),
 }
 
 impl Cell {

@@ -8,7 +8,7 @@ mod table;
 pub use cell::{BarPart, Cell, Link, Number, Trend, Value};
 pub use table::{Alignment, LegendEntry, Table, TableBuilder};
 
-use crate::report::{Share, Snippet, Tier};
+use crate::report::{FilterKind, Share, Snippet, Tier};
 
 /// One part of a section.
 #[derive(Clone)]
@@ -65,6 +65,13 @@ pub enum Custom {
     /// The counters and occupancy calculator of the launch that the reader has picked.
     ChosenLaunch,
     WhatIf,
+    /// Charts that only the page has. The strip is of the report's layer at this index.
+    PhaseBars(FilterKind),
+    LayerStrip(usize),
+    StepCharts,
+    ProjectionBars,
+    /// The list of GPUs that the step can be replayed on.
+    ProjectionChoice,
 }
 
 impl Block {

@@ -52,7 +52,7 @@ pub fn fact(fact: &Fact) -> String {
 }
 
 fn figure(figure: &Figure) -> Vec<String> {
-    vec![figure.label.to_owned(), escape::text(&figure.value), escape::text(&figure.definition)]
+    vec![figure.label.to_owned(), escape::text(&figure.value), escape::sentence(&figure.definition)]
 }
 
 fn card(document: &mut Document, card: &Card) {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::document::Document;
 use super::escape;
-use crate::render::sections::{fixes, lever, prediction_check};
-use crate::report::{Comparison, Fix, FixStatus, Report};
+use crate::render::sections::{fixes, lever, phases, prediction_check, projection, scorecard};
+use crate::report::{Comparison, Fix, FixStatus, Report, Scorecard};
 use crate::text::{code, duration_ms, factor, listed};
 
 const MAX_WORDS: usize = 300;
@@ -30,6 +30,7 @@ pub fn brief(report: &Report) -> String {
         &format!("{files}.{}", if report.scope.synthetic { " The times are synthetic." } else { "" }),
     );
     brief.add("Verdict", &report.verdict);
+    add_scorecards(&mut brief, report);
     if let Some(check) = &report.prediction_check {
         let figures = check.predicted_speedup.zip(check.measured_speedup);
         let figures = figures
@@ -43,10 +44,27 @@ pub fn brief(report: &Report) -> String {
         Some(comparison) => add_comparison(&mut brief, report, comparison),
         None => add_advice(&mut brief, report),
     }
+    if report.comparison.is_none() {
+        brief.add("Phases", &phases::in_words(&report.phases));
+    }
     for warning in report.notices.iter().filter(|notice| notice.warning).take(MAX_WARNINGS) {
         brief.add("Warning", &warning.message);
     }
     brief.document.finish()
+}
+
+fn add_scorecards(brief: &mut Brief, report: &Report) {
+    let in_words = |card: &Option<Scorecard>| card.as_ref().map(scorecard::in_words).unwrap_or_default();
+    match &report.comparison {
+        Some(Comparison { traces: [first, second], .. }) => {
+            brief.add("Trace 1", &format!("{} {}", in_words(&first.scorecard), phases::in_words(&first.phases)));
+            brief.add("Trace 2", &format!("{} {}", in_words(&second.scorecard), phases::in_words(&second.phases)));
+        }
+        None => brief.add("Scorecard", &in_words(&report.scorecard)),
+    }
+    if let Some(projected) = &report.projection {
+        brief.add("Another GPU", &projection::in_words(projected));
+    }
 }
 
 fn add_advice(brief: &mut Brief, report: &Report) {
@@ -59,6 +77,9 @@ fn add_advice(brief: &mut Brief, report: &Report) {
         (None, Some(next)) => brief.add("Fix", &format!("{} {}", next.lever, next.gain)),
         (None, None) if open.is_none() => brief.add("Advice", &report.summary),
         (None, None) => {}
+    }
+    if let Some(overhead) = report.profiler_overhead.as_ref().filter(|overhead| overhead.is_host_bound) {
+        brief.add("Profiler", &overhead.account);
     }
     for next in &report.follow_ups {
         brief.add(
@@ -130,7 +151,7 @@ impl Brief {
     /// Adds a labelled paragraph, unless it is empty.
     fn add(&mut self, label: &str, sentences: &str) {
         if !sentences.trim().is_empty() {
-            self.add_block(format!("**{label}:** {}", escape::sentence(sentences)));
+            self.add_block(format!("**{label}:** {}", escape::sentence(sentences.trim())));
         }
     }
 

@@ -13,6 +13,7 @@ mod tests;
 pub use brief::brief;
 use document::Document;
 
+use super::blocks::{Block, Medium};
 use super::sections::{Chapter, Position, SECTIONS};
 use crate::report::Report;
 
@@ -61,7 +62,8 @@ fn outline() -> Vec<Chapter> {
 fn write_chapter(report: &Report, chapter: Chapter) -> Option<String> {
     let sections = SECTIONS.iter().filter(|section| section.chapter == Some(chapter));
     let contents: Vec<_> = sections.filter_map(|section| (section.build)(report)).collect();
-    if contents.is_empty() {
+    let is_page_only = |block: &Block| matches!(block, Block::Only(Medium::Page, _));
+    if contents.iter().all(|content| content.blocks.iter().all(is_page_only)) {
         return None;
     }
     let mut document = Document::default();

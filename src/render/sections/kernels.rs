@@ -21,14 +21,24 @@ fn build(report: &Report) -> Option<Content> {
     let analysis = &report.kernel_analysis;
     let mut blocks = vec![Block::heading("Kernel Advice").markdown_only()];
     blocks.extend(kernel_advice::blocks(&analysis.findings));
-    blocks.extend([
-        Block::heading("Launches"),
+    let details = vec![
+        Block::heading("Launches").markdown_only(),
         launch_table(report, &launches),
         Block::Custom(Custom::ChosenLaunch),
         Block::list(Marker::Info, &analysis.remarks),
         // The page shows the counters of the launch that the reader picks.
         Block::Only(Medium::Markdown, leading_counters(report, &launches)),
-    ]);
+    ];
+    // Someone who opens counters, or has no timeline, has come for these.
+    if report.timeline_ms.is_none() || launches.iter().any(|at| at.launch(report).counters.is_some()) {
+        blocks.extend(details);
+    } else {
+        blocks.push(Block::Folded {
+            label: "Launches and the occupancy calculator".into(),
+            key: "launches",
+            blocks: details,
+        });
+    }
     if let Some(missing) = &analysis.missing_counters {
         blocks.extend(how_to_collect(missing));
     }

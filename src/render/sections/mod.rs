@@ -9,12 +9,17 @@ pub mod findings;
 pub mod fixes;
 mod kernel_advice;
 pub mod kernels;
+mod layer;
 pub mod lever;
+pub mod phases;
 pub mod prediction_check;
+pub mod projection;
 mod ranks;
 mod roofline;
 mod scope;
+pub mod scorecard;
 mod serving;
+mod step_series;
 pub mod summary;
 pub mod top_operations;
 mod warnings;
@@ -26,11 +31,15 @@ use crate::report::Report;
 /// Every section, in the order of the page.
 pub const SECTIONS: &[Section] = &[
     summary::SECTION,
+    scorecard::SECTION,
     warnings::SECTION,
     lever::SECTION,
     prediction_check::SECTION,
     differences::SECTION,
     fixes::SECTION,
+    phases::SECTION,
+    layer::SECTION,
+    step_series::SECTION,
     ranks::SECTION,
     collectives::SECTION,
     roofline::SECTION,
@@ -44,6 +53,7 @@ pub const SECTIONS: &[Section] = &[
     findings::MINOR,
     kernels::SECTION,
     what_if::SECTION,
+    projection::SECTION,
     checks::SECTION,
     scope::SECTION,
 ];

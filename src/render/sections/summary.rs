@@ -1,4 +1,4 @@
-//! The verdict, the five figures and the stacked bar.
+//! The verdict and the stacked bar, with the scorecard on the page and five figures in the Markdown.
 
 use super::{Chapter, Content, Frame, Position, Section};
 use crate::render::blocks::{Block, Custom};

@@ -2,6 +2,7 @@
 
 mod bottleneck;
 mod checks;
+mod folded_layer;
 mod from_counters;
 mod from_simulation;
 mod identity;
@@ -12,20 +13,26 @@ mod no_timeline;
 mod notices;
 mod operations;
 mod overview;
+mod scorecard;
+mod step_figures;
+mod step_series;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 use super::auxiliary::MergedTables;
 use crate::analysis::replay::ReplayProgram;
 use crate::analysis::{self, Analysis};
 use crate::findings::{self, Context};
 use crate::fixes::experiments::ExperimentResult;
-use crate::fixes::{self, Diagnoses, Kept};
-use crate::hardware::Detection;
+use crate::fixes::{self, Advice, Diagnoses, Kept};
+use crate::hardware::{Detection, Device};
 use crate::model::Model;
 use crate::report::{Findings, GpuChoice, Notice, Ranks, Report, SCHEMA_VERSION, Scope};
 use crate::trace::{Gpu, Trace};
 pub use from_counters::of_table;
 pub use from_simulation::of_simulation;
+pub use notices::contradicted_device;
 
 /// Everything that a report is built from: one GPU of one trace, and what came with it.
 pub struct ReportInputs<'a> {
@@ -33,12 +40,16 @@ pub struct ReportInputs<'a> {
     pub trace: &'a Trace,
     pub gpu: &'a Gpu,
     pub analysis: &'a Analysis,
+    /// The same before a filter narrowed it, or else `analysis` itself. `program` replays this one.
+    pub unfiltered: &'a Analysis,
     /// The analysis of the whole window, of which `analysis` may cover only a part.
     pub whole: &'a Analysis,
     pub program: Option<&'a ReplayProgram>,
     pub results: &'a [ExperimentResult],
     /// Counters that came with the trace, and their files.
     pub counters: Option<&'a MergedTables>,
+    /// The other GPU to replay the step on.
+    pub project: Option<&'a Device>,
     pub gpus: Vec<GpuChoice>,
     pub selected_gpu: usize,
     pub ranks: Option<Ranks>,
@@ -49,11 +60,16 @@ pub struct ReportInputs<'a> {
 /// Builds the report. It also returns what What if and the experiments need later.
 pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Kept) {
     let ReportInputs { trace, gpu, analysis, .. } = inputs;
-    let context = Context::new(trace, gpu, analysis, device.peaks.as_ref())
-        .with_ranks(inputs.ranks.as_ref(), inputs.selected_gpu);
+    let context_of = |analysis| {
+        Context::new(trace, gpu, analysis, device.peaks.as_ref()).with_ranks(inputs.ranks.as_ref(), inputs.selected_gpu)
+    };
+    let context = context_of(analysis);
+    // Idle time, overlap and predictions depend on all the work of a step, so a filter leaves them alone.
+    let unfiltered = analysis.filter.is_some().then(|| context_of(inputs.unfiltered));
+    let of_step = unfiltered.as_ref().unwrap_or(&context);
     let opportunities = analysis::fusion::select(analysis, context.device);
     let diagnosed = findings::compute::findings(&context, &opportunities);
-    let (system, system_checks) = findings::system::findings(&context);
+    let (system, system_checks) = findings::system::findings(of_step);
     let mut findings = Findings {
         compute: diagnosed.iter().map(|diagnosed| diagnosed.finding.clone()).collect(),
         fusion: opportunities.iter().map(|opportunity| findings::fusion::finding(&context, opportunity)).collect(),
@@ -63,7 +79,12 @@ pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Kept) {
     let launch_analysis = launches::LaunchAnalysis::of_trace(&context, inputs.counters.map(|counters| &counters.table));
     let diagnoses =
         Diagnoses { compute: &diagnosed, fusion: &opportunities, system: &system, kernels: &launch_analysis.diagnosed };
-    let advice = fixes::advise(&context, inputs.program, diagnoses, inputs.results, &mut findings);
+    let advice = match analysis.filter {
+        None => fixes::advise(&context, inputs.program, diagnoses, inputs.results, &mut findings),
+        Some(_) => Advice { summary: overview::WITHOUT_FIXES.to_owned(), ..Advice::default() },
+    };
+    let figures = step_figures::StepFigures::of(of_step, inputs.program);
+    let projection = inputs.project.and_then(|other| fixes::project(of_step, inputs.program, other));
 
     let mut operations = operations::operations(&context);
     operations::link_findings(&mut operations, analysis, &opportunities, &findings.compute);
@@ -77,19 +98,28 @@ pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Kept) {
     let model = identity::identify(&context, &coverage);
     let inference = inference::describe(&context, &coverage, &model);
     let config = analysis.inference.workload.model.as_ref().and_then(Model::file).map(str::to_owned);
-    let notices = notices::of(&context, &device, &coverage, inference.as_ref());
+    let mut notices = notices::of(&context, &device, &coverage, inference.as_ref());
+    notices.extend(inputs.project.filter(|_| projection.is_none()).map(notices::without_projection));
     let mut report = Report {
         schema_version: SCHEMA_VERSION,
         app_version: env!("CARGO_PKG_VERSION").to_owned(),
         verdict: advice.headline.unwrap_or_else(|| overview::verdict(&context)),
         summary: overview::summary(&context, &advice.summary, &coverage),
+        scorecard: figures.scorecard,
+        phases: figures.phases,
+        ranges: figures.ranges,
+        layers: figures.layers,
+        step_series: step_series::series(trace, inputs.whole),
+        profiler_overhead: figures.overhead,
+        projection,
         scope: Scope {
             files: [inputs.file.to_owned()].into_iter().chain(captures).chain(counter_files).chain(config).collect(),
             synthetic: trace.synthetic,
             gpus: inputs.gpus,
             selected_gpu: inputs.selected_gpu,
             device_kind: context.device_kind(),
-            window: overview::window(&context),
+            window: overview::window(of_step),
+            filter: analysis.filter.clone(),
         },
         model,
         gpu_events: overview::event_counts(gpu),
@@ -99,7 +129,7 @@ pub fn build(inputs: ReportInputs, device: Detection) -> (Report, Kept) {
         breakdown: analysis.timeline.breakdown(),
         idle_causes: overview::idle_causes(analysis),
         serving: overview::serving(&context),
-        steps: steps::steps(inputs.whole, analysis),
+        steps: steps::steps(inputs.whole, inputs.unfiltered),
         next_lever: advice.lever,
         fixes: advice.fixes,
         follow_ups: advice.follow_ups,

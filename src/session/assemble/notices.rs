@@ -4,7 +4,7 @@ use super::checks::{self, ModelCoverage};
 use crate::analysis::gaps::Cause;
 use crate::analysis::launches::measured::is_measured;
 use crate::findings::{Context, extent};
-use crate::hardware::{Certainty, Detection};
+use crate::hardware::{Certainty, Detection, Device};
 use crate::math::percent;
 use crate::report::{Inference, Notice, NoticeCode};
 use crate::text::{counted, duration, listed, percentage};
@@ -82,6 +82,27 @@ pub fn of_device(device: &Detection) -> Option<Notice> {
             (!doubts.is_empty()).then(|| Notice::warning(NoticeCode::ImplausiblePeak, message))
         }
     }
+}
+
+/// Warns if the trace ran on another device than the `chosen` one.
+pub fn contradicted_device(detected: &Detection, chosen: &Device) -> Option<Notice> {
+    let own = detected.peaks.as_ref().filter(|_| detected.contradicts(chosen))?;
+    let option = chosen.id.as_ref().map_or("--project".to_owned(), |id| format!("--project {id}"));
+    let message = format!(
+        "The trace ran on the {}, so its times are not those of the {}, and efficiencies against that device's peaks \
+         mean nothing. To see how the step would run there, use `{option}`, or Another GPU on the page.",
+        own.name, chosen.name
+    );
+    Some(Notice::warning(NoticeCode::ContradictedDevice, message))
+}
+
+pub fn without_projection(other: &Device) -> Notice {
+    let message = format!(
+        "The step is not projected to the {}, because the peaks of the trace's own device are unknown. Say which device \
+         it ran on.",
+        other.name
+    );
+    Notice::warning(NoticeCode::NoProjection, message)
 }
 
 fn import_issue(issue: ImportIssue, count: u64) -> Notice {

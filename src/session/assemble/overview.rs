@@ -83,7 +83,10 @@ fn largest_category(context: &Context) -> String {
 /// The sentences that follow the verdict: what the report covers, the `advice`, and how much could be judged.
 pub fn summary(context: &Context, advice: &str, coverage: &ModelCoverage) -> String {
     let mut sentences: Vec<String> =
-        [extent::chosen_part(context), extent::cut_file(context)].into_iter().flatten().collect();
+        [extent::chosen_part(context), extent::filtered_part(context), extent::cut_file(context)]
+            .into_iter()
+            .flatten()
+            .collect();
     sentences.push(advice.to_owned());
     let rated = percentage(coverage.rated);
     sentences.push(if coverage.has_inferred_work() {
@@ -96,6 +99,9 @@ pub fn summary(context: &Context, advice: &str, coverage: &ModelCoverage) -> Str
     });
     sentences.join(" ")
 }
+
+/// Stands for the advice in a report that a filter narrows.
+pub const WITHOUT_FIXES: &str = "Fixes are priced for the whole step, so only the report without a filter has them.";
 
 /// Sentences on which part of the trace is analysed.
 pub fn window(context: &Context) -> String {

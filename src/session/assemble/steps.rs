@@ -29,7 +29,7 @@ pub fn steps(whole: &Analysis, part: &Analysis) -> Steps {
     }
 }
 
-fn why_left_out(status: StepStatus) -> Option<&'static str> {
+pub fn why_left_out(status: StepStatus) -> Option<&'static str> {
     match status {
         StepStatus::Steady => None,
         StepStatus::First => Some("it starts before the window"),

@@ -28,10 +28,6 @@ pub fn DeviceSelect() -> AnyView {
     };
     let detected =
         move || workspace.detected.get().map_or("Not recognised".into(), |name| format!("{name} (detected)"));
-    let option = |device: &Device| view! { <option value=device.id.clone()>{device.name.clone()}</option> };
-    let group = |line: ProductLine| {
-        view! { <optgroup label=line.name()>{line.devices().into_iter().map(option).collect_view()}</optgroup> }
-    };
     view! {
         <div class="field">
             <label for=SELECT_ID>"Device"</label>
@@ -40,9 +36,20 @@ pub fn DeviceSelect() -> AnyView {
                 <option value=CUSTOM hidden=move || custom.read().is_none() disabled=move || custom.read().is_none()>
                     {move || custom.get().map(|device| format!("{} (your peaks)", device.name))}
                 </option>
-                {ProductLine::ALL.into_iter().map(group).collect_view()}
+                {catalogue_options(None)}
             </select>
         </div>
     }
     .into_any()
+}
+
+/// An option for each built-in device, by product line.
+pub fn catalogue_options(selected_id: Option<&str>) -> AnyView {
+    let option = |device: &Device| {
+        view! { <option value=device.id.clone() selected={device.id.as_deref() == selected_id}>{device.name.clone()}</option> }
+    };
+    let group = |line: ProductLine| {
+        view! { <optgroup label=line.name()>{line.devices().into_iter().map(option).collect_view()}</optgroup> }
+    };
+    ProductLine::ALL.into_iter().map(group).collect_view().into_any()
 }

@@ -2,12 +2,14 @@
 
 mod device_select;
 mod file_input;
+mod filter_select;
 mod gpu_select;
 mod peaks_form;
 mod step_select;
 
 use device_select::DeviceSelect;
-pub use device_select::SELECT_ID;
+pub use device_select::{SELECT_ID, catalogue_options};
+use filter_select::FilterSelect;
 use gpu_select::GpuSelect;
 use leptos::prelude::*;
 use peaks_form::PeaksForm;
@@ -31,6 +33,7 @@ pub fn DeviceBar() -> AnyView {
         <div class="device-bar">
             <GpuSelect />
             <StepSelect />
+            <FilterSelect />
             <DeviceSelect />
             <p class="explanation" aria-live="polite">{explanation}</p>
             <Disclosure label="Edit peaks"><PeaksForm /></Disclosure>

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 
 use crate::explore::focus::Focus;
 use crate::explore::route::{Route, View};
-use crate::report::FindingRef;
+use crate::report::{Filter, FindingRef};
 use crate::session::TimeRange;
 use crate::trace::{Interval, millis};
 use crate::ui::browser::{self, on_window};
@@ -113,7 +113,19 @@ impl Navigator {
     }
 
     pub fn show(self, view: View, focus: &Focus) {
-        self.go(|route| *route = Route { view, focus: Some(focus.clone()), zoom: None, event: None, ..*route });
+        self.go(|route| *route = Route { view, focus: Some(focus.clone()), zoom: None, event: None, ..route.clone() });
+    }
+
+    /// Opens the timeline on a stretch, with some of what lies on each side.
+    pub fn show_stretch(self, times: Interval) {
+        let margin = times.length() / 10;
+        let zoom = Some(Interval::new((times.start - margin).max(0), times.end + margin));
+        self.go(|route| *route = Route { view: View::Timeline, zoom, event: None, ..route.clone() });
+    }
+
+    /// Narrows the report to a phase or range, or widens it again if that is the chosen one.
+    pub fn toggle_filter(self, filter: Option<Filter>) {
+        self.go(|route| route.filter = if route.filter == filter { None } else { filter });
     }
 
     /// Switches to the report, and leaves the scrolling to the caller.
@@ -157,7 +169,7 @@ impl Navigator {
         self.known_fragment.set_value(fragment);
     }
 
-    /// Makes `route` current, and asks for a new report if its GPU or range differs.
+    /// Makes `route` current, and asks for a new report if its GPU, range or filter differs.
     fn apply(self, mut route: Route) {
         route.gpu.take_if(|gpu| *gpu >= untrack(|| self.workspace.read(|report| report.scope.gpus.len())));
         let before = self.route.get_untracked();
@@ -168,11 +180,13 @@ impl Navigator {
             route.gpu,
             route.range.map(|Interval { start, end }| TimeRange { from_ms: millis(start), to_ms: millis(end) }),
         );
+        let filter = route.filter.clone();
         self.route.set(route);
-        if self.workspace.options.with_untracked(|options| (options.gpu, options.range) != (gpu, range)) {
+        if self.workspace.options.with_untracked(|it| (it.gpu, it.range, &it.filter) != (gpu, range, &filter)) {
             self.workspace.choose(|options| {
                 options.gpu = gpu;
                 options.range = range;
+                options.filter = filter;
                 if range.is_some() {
                     options.step = None;
                 }

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 
 use super::cells::cell;
 use super::folds::Folds;
-use super::{findings, kernels, lever, roofline, shown_report, summary, workload};
+use super::{findings, kernels, lever, roofline, shown_report, step, summary, workload};
 use crate::render::blocks::{
     Alignment, Block, Card, Custom, Fact, Figure, LegendEntry, Marker, Medium, Paragraph, Shares, Table,
 };
@@ -71,6 +71,11 @@ fn custom(part: Custom) -> AnyView {
         Custom::Evidence => findings::Introduction(),
         Custom::ChosenLaunch => kernels::ChosenLaunchDetails(),
         Custom::WhatIf => lever::WhatIfControls(),
+        Custom::PhaseBars(kind) => step::phase_bars(kind),
+        Custom::LayerStrip(index) => step::layer_strip(index),
+        Custom::StepCharts => step::step_charts(),
+        Custom::ProjectionBars => step::projection_bars(),
+        Custom::ProjectionChoice => step::projection_choice(),
     }
 }
 

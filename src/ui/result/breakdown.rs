@@ -6,7 +6,7 @@ use super::shown_report;
 use crate::explore::focus::Focus;
 use crate::explore::route::View;
 use crate::report::{Segment, SegmentKind};
-use crate::text::{milliseconds, precise_percentage};
+use crate::text::{duration_ms, milliseconds, precise_percentage, shortened};
 use crate::ui::explore::{Navigator, view_link};
 use crate::ui::widgets::Tint;
 
@@ -46,7 +46,13 @@ pub fn Breakdown() -> AnyView {
             </li>
         }
     };
+    let extent = match (&report.scope.filter, report.timeline_ms) {
+        (_, None) => "All kernel time".to_owned(),
+        (None, Some(time)) => format!("All {} that are analysed", duration_ms(time.total)),
+        (Some(filter), Some(time)) => format!("The {} of {}", duration_ms(time.total), shortened(&filter.name)),
+    };
     view! {
+        <p class="extent">{extent}</p>
         <div class="stacked-bar" aria-hidden="true" on:mouseleave=move |_| pointed.set(None)>
             {segments().map(part).collect_view()}
         </div>

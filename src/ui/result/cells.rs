@@ -8,7 +8,7 @@ use crate::explore::focus::Focus;
 use crate::explore::route::View;
 use crate::render::blocks::{BarPart, Cell, Link, Trend, Value};
 use crate::text::{UNKNOWN, milliseconds, precise_percentage};
-use crate::ui::explore::view_link;
+use crate::ui::explore::{Navigator, view_link};
 use crate::ui::widgets::{Tint, Tone, badge, code, plain, prose};
 use crate::ui::workspace::Workspace;
 
@@ -86,10 +86,22 @@ fn bar(parts: &[BarPart], full_ms: f64) -> AnyView {
 }
 
 fn linked(value: AnyView, link: &Link) -> AnyView {
+    let navigator = Navigator::get();
     match *link {
         Link::IdleCause(cause) => view_link(value, View::Timeline, Focus::Idle(Some(cause))),
         Link::Launch(launch) => ChosenLaunch::get().button(value, launch),
         Link::Gpu(gpu) => rank_button(value, gpu),
+        Link::Filter(ref filter) => {
+            let (filter, is_chosen) = (filter.clone(), shown_report().scope.filter.as_ref() == Some(filter));
+            let toggle = move |_| navigator.toggle_filter(Some(filter.clone()));
+            view! { <button class="leads-on" aria-pressed=is_chosen.to_string() on:click=toggle>{value}</button> }
+                .into_any()
+        }
+        Link::Stretch(times) if navigator.has_views.get_untracked() => {
+            view! { <button class="leads-on" on:click=move |_| navigator.show_stretch(times)>{value}</button> }
+                .into_any()
+        }
+        Link::Stretch(_) => value,
     }
 }
 

@@ -12,6 +12,7 @@ mod kernels;
 mod lever;
 mod operations;
 mod roofline;
+mod step;
 mod summary;
 mod workload;
 

@@ -7,7 +7,7 @@ use web_sys::SubmitEvent;
 use super::folds::Folds;
 use super::shown_report;
 use crate::model::{self, MAX_SIZE, ModelSource, Workload};
-use crate::report::{Inference, MissingInput, NoticeCode};
+use crate::report::{CountSource, Inference, MissingInput, NoticeCode, Scorecard};
 use crate::text::count;
 use crate::ui::browser::take_files;
 use crate::ui::widgets::{Disclosure, Icon, prose};
@@ -29,10 +29,12 @@ const FIELDS: [Field; 4] = [
 #[component]
 pub fn WorkloadPrompt() -> AnyView {
     let report = shown_report();
-    let Some(inference) = report.inference.clone() else { return ().into_any() };
+    let inference = report.inference.clone().unwrap_or_default();
+    let rests_on_batch = |card: &Scorecard| card.counted_from.is_none_or(|source| source == CountSource::User);
+    let wants_batch = report.scorecard.as_ref().is_some_and(rests_on_batch);
     let account = (inference.inferred_percent > 0.0 && inference.request.is_none())
         .then(|| view! { <p class="note">{prose(&inference.account)}</p> });
-    if report.is_reopened() || (inference.request.is_none() && inference.model.is_none()) {
+    if report.is_reopened() || (inference.request.is_none() && inference.model.is_none() && !wants_batch) {
         return view! { <div class="workload">{account}</div> }.into_any();
     }
     let mismatch = report.notices.iter().find(|notice| notice.code == NoticeCode::ModelMismatch);

@@ -30,7 +30,12 @@ pub fn write(document: &mut Document, report: &Report, part: Custom) {
         | Custom::Roofline
         | Custom::Workload
         | Custom::ChosenLaunch
-        | Custom::WhatIf => {}
+        | Custom::WhatIf
+        | Custom::PhaseBars(_)
+        | Custom::LayerStrip(_)
+        | Custom::StepCharts
+        | Custom::ProjectionBars
+        | Custom::ProjectionChoice => {}
     }
 }
 

@@ -1,4 +1,4 @@
-//! A canvas that follows its size on the page and stays sharp at any pixel density.
+//! The canvas of a chart. It follows its size on the page, stays sharp at any pixel density, and answers keys and taps.
 
 use js_sys::Reflect;
 use leptos::ev;
@@ -9,7 +9,7 @@ use plotters::prelude::{DrawingArea, IntoDrawingArea, SVGBackend};
 use plotters_canvas::CanvasBackend;
 use wasm_bindgen::JsCast;
 use wasm_bindgen::closure::Closure;
-use web_sys::{CanvasRenderingContext2d, Event, HtmlCanvasElement, ResizeObserver};
+use web_sys::{CanvasRenderingContext2d, Event, HtmlCanvasElement, KeyboardEvent, PointerEvent, ResizeObserver};
 
 use crate::charts::palette::Theme;
 use crate::ui::browser::on_window;
@@ -87,4 +87,34 @@ pub fn answer_with_svg(event: &Event, extent: Extent, draw: impl FnOnce(&Drawing
 pub fn font_family(canvas: &HtmlCanvasElement) -> String {
     let style = window().get_computed_style(canvas).ok().flatten();
     style.and_then(|style| style.get_property_value("font-family").ok()).unwrap_or("sans-serif".into())
+}
+
+/// Moves the `active` one of a chart's `count` parts by a key, or follows it.
+pub fn step_through(event: &KeyboardEvent, active: RwSignal<Option<usize>>, count: usize, follow: impl FnOnce()) {
+    let last = count.checked_sub(1);
+    match event.key().as_str() {
+        "ArrowRight" | "ArrowDown" => active.set(Some(active.get().map_or(0, |at| at + 1)).min(last)),
+        "ArrowLeft" | "ArrowUp" => active.set(Some(active.get().map_or(0, |at| at.saturating_sub(1)))),
+        "Home" => active.set(Some(0)),
+        "End" => active.set(last),
+        "Escape" => active.set(None),
+        "Enter" => follow(),
+        _ => return,
+    }
+    event.prevent_default();
+}
+
+pub fn hover(event: &PointerEvent, active: RwSignal<Option<usize>>, hit: Option<usize>) {
+    if event.pointer_type() != "touch" {
+        active.set(hit);
+    }
+}
+
+/// A finger cannot hover, so its first tap shows the details and its second follows them.
+pub fn tap(active: RwSignal<Option<usize>>, hit: Option<usize>, follow: impl FnOnce()) {
+    if hit == active.get() {
+        follow();
+    } else {
+        active.set(hit);
+    }
 }

@@ -81,28 +81,11 @@ pub fn Chart(roofline: Roofline) -> AnyView {
     });
     let under = move |event: &MouseEvent| plot.read().as_ref()?.hit(event.offset_x().into(), event.offset_y().into());
 
-    let hover = move |event: PointerEvent, hit: Option<usize>| {
-        if event.pointer_type() != "touch" {
-            active.set(hit);
-        }
-    };
-    // A finger cannot hover, so its first tap shows the details and its second follows them.
-    let click = move |event: MouseEvent| match under(&event) {
-        hit if hit == active.get() => _ = follow(),
-        hit => active.set(hit),
-    };
+    let hover = move |event: PointerEvent, hit: Option<usize>| canvas::hover(&event, active, hit);
+    let click = move |event: MouseEvent| canvas::tap(active, under(&event), || _ = follow());
     let key = move |event: KeyboardEvent| {
-        let last = plot.read().as_ref().and_then(|plot| plot.dots.len().checked_sub(1));
-        match event.key().as_str() {
-            "ArrowRight" | "ArrowDown" => active.set(Some(active.get().map_or(0, |at| at + 1)).min(last)),
-            "ArrowLeft" | "ArrowUp" => active.set(Some(active.get().map_or(0, |at| at.saturating_sub(1)))),
-            "Home" => active.set(Some(0)),
-            "End" => active.set(last),
-            "Escape" => active.set(None),
-            "Enter" => _ = follow(),
-            _ => return,
-        }
-        event.prevent_default();
+        let count = plot.read().as_ref().map_or(0, |plot| plot.dots.len());
+        canvas::step_through(&event, active, count, || _ = follow());
     };
     let pointed = move || {
         let (dot, size) = (dot.get()?, extent.get()?.size);

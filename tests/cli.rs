@@ -374,3 +374,26 @@ fn an_unknown_model_and_an_empty_batch_are_refused() {
     folder.assert_fails("analyze trace.json --model llama-9", 2, "llama-3.2-1b");
     folder.assert_fails("analyze trace.json --batch 0", 2, "--batch");
 }
+
+#[test]
+fn a_step_is_projected_to_another_gpu() {
+    let folder = Folder::with_trace(&decode_step());
+    let report = folder.report("trace.json --device h100-sxm --project h200-sxm");
+    assert!(report["projection"]["step_ms"].as_f64() < report["scorecard"]["step_ms"].as_f64());
+    folder.assert_fails("analyze trace.json --project h900", 2, "--project h900");
+}
+
+#[test]
+fn an_unknown_range_is_refused_with_the_known_ones() {
+    let mut trace = one_product();
+    let range =
+        json!({"ph": "X", "cat": "user_annotation", "name": "Encoder", "pid": 100, "tid": 100, "ts": 1, "dur": 1e9});
+    trace["traceEvents"].as_array_mut().unwrap().push(range);
+    let folder = Folder::with_trace(&trace);
+    assert_eq!(
+        folder.report("trace.json --range encoder")["scope"]["filter"],
+        json!({"kind": "range", "name": "Encoder"})
+    );
+    folder.assert_fails("analyze trace.json --range decoder", 2, "Choose from: Encoder");
+    folder.assert_fails("analyze trace.json --range Encoder --against trace.json", 2, "--against");
+}

@@ -70,10 +70,11 @@ test("the example is labelled synthetic, and the page shows what its report hold
   assert.doesNotMatch(await page.locator("main").innerText(), /`|NaN/);
 });
 
-test("the five figures and the bar match the trace", async (t) => {
+test("the step time and the bar match the trace", async (t) => {
   const page = await start(t, traceFile(PRODUCTS));
   const figures = (await page.locator("#summary .figures dd").allInnerTexts()).map((text) => text.split("\n")[0]);
-  assert.deepEqual(figures, ["4.000 ms", "75.0%", "25.0%", "0.0%", "GEMM"]);
+  assert.equal(figures[0], "2.00 ms");
+  assert.match(await page.locator("#summary .legend").innerText(), /GEMM\s+75\.0%.*Idle\s+25\.0%/s);
   const widths = await page.locator("#summary .stacked-bar > *").evaluateAll((parts) => parts.map((part) => part.clientWidth));
   assert.deepEqual([widths.length, Math.round((10 * widths[0]) / widths[1])], [2, 30]);
 });
@@ -247,10 +248,10 @@ test("the GPU select appears for several GPUs, and starts on the busiest", async
   assert.equal(await select.count(), 0);
   await chooseFiles(page, traceFile([{ us: 3000 }, { us: 7000, gpu: 1 }]));
   const total = page.locator(".figures dd").first();
-  await total.filter({ hasText: "7.000 ms" }).waitFor();
+  await total.filter({ hasText: "7.00 ms" }).waitFor();
   assert.match(await select.locator(":checked").innerText(), /^GPU 1/);
   await select.selectOption({ index: 0 });
-  await total.filter({ hasText: "3.000 ms" }).waitFor();
+  await total.filter({ hasText: "3.00 ms" }).waitFor();
 });
 
 test("a trace without shapes says what could not be analysed", async (t) => {

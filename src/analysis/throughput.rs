@@ -1,12 +1,14 @@
 //! How many tokens or samples a steady step processes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use super::inference::FoundLayers;
 use super::phases::TrainingPhase;
 use super::sample::StepSample;
 use super::serving::batch_size;
 use super::{Analysis, OpSignature};
+use crate::cost::inferred::KernelClass;
 use crate::cost::{Category, StepRole, Work};
 use crate::hardware::Unit;
 use crate::report::CountSource;
@@ -14,6 +16,8 @@ use crate::trace::Trace;
 
 /// An image has at most this many channels, and a later layer has more.
 const MAX_IMAGE_CHANNELS: u64 = 4;
+/// A narrower input is a patch of an image.
+const MIN_IMAGE_WIDTH: u64 = 28;
 
 /// The mean of a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,16 +54,18 @@ pub struct Counter<'a> {
 
 impl Counter<'_> {
     pub fn batch(&self) -> Option<Batch> {
-        let batch = if self.analysis.serving.is_empty() {
-            (self.of_images())
-                .or_else(|| self.of_layers())
-                .or_else(|| self.of_embedding())
-                .or_else(|| self.of_user())
-                .or_else(|| self.of_first_layer())
-        } else {
-            self.of_annotations()
-        };
-        batch.filter(|batch| batch.count > 0.0)
+        if !self.analysis.serving.is_empty() {
+            return self.of_annotations().filter(|batch| batch.count > 0.0);
+        }
+        let found = (self.of_images()).or_else(|| self.of_layers()).or_else(|| self.of_embedding());
+        let found = found.or_else(|| self.of_first_layer()).filter(|batch| batch.count > 0.0);
+        match (found, self.of_user()) {
+            // The user may have given the batch of one pass, or left its length to the trace.
+            (Some(found), Some(given)) if found.is_tokens && (!given.is_tokens || found.count % given.count == 0.0) => {
+                Some(found)
+            }
+            (found, given) => given.or(found),
+        }
     }
 
     /// A speculative step has none, since the trace does not say how many of its tokens were accepted.
@@ -91,17 +97,13 @@ impl Counter<'_> {
         let (mut source, mut previous) = (CountSource::Shapes, None);
         for pass in self.layers.usual_passes(false) {
             let layer = &pass[0];
-            // However its layers divide, a training step has one forward pass before each backward pass.
-            let follows_backward = |phases: &[TrainingPhase]| {
-                previous.is_none_or(|previous| phases[previous..layer.attention].contains(&TrainingPhase::Backward))
-            };
-            if self
-                .phases
-                .is_some_and(|phases| phases[layer.attention] != TrainingPhase::Forward || !follows_backward(phases))
-            {
+            if self.phases.is_some_and(|phases| phases[layer.attention] != TrainingPhase::Forward) {
                 continue;
             }
-            previous = Some(layer.attention);
+            if previous.is_some_and(|last| !self.starts_anew(last..layer.attention)) {
+                return None;
+            }
+            previous = pass.last().map(|last| last.attention);
             let projection = self.row(layer.output_projection?)?;
             let &Work::Gemm { batch, m, .. } = projection.work()? else { return None };
             tokens += batch as f64 * m as f64;
@@ -117,14 +119,35 @@ impl Counter<'_> {
         (passes >= 1.0).then_some(Batch { count: self.sample.per_step(tokens), is_tokens: true, source, decode })
     }
 
-    /// The batch of the step's first matrix op, if that convolves images.
+    /// Whether new tokens enter between two runs of layers. Otherwise both may be parts of one model.
+    fn starts_anew(&self, between: Range<usize>) -> bool {
+        let step_of = |position: usize| self.analysis.steps.of_event[self.sample.events[position]];
+        let embeds = |position: usize| {
+            let name = &self.trace.strings[self.analysis.events[self.sample.events[position]].name];
+            let class = self.layers.classes[position];
+            class == KernelClass::Lookup || (class != KernelClass::Rotary && name.contains("embedding"))
+        };
+        step_of(between.start) != step_of(between.end)
+            || self.phases.is_some_and(|phases| phases[between.clone()].contains(&TrainingPhase::Backward))
+            || between.into_iter().any(embeds)
+    }
+
+    /// The batch of the step's first matrix op, if that convolves whole images once in each pass, and no language model
+    /// reads the result.
     fn of_images(&self) -> Option<Batch> {
+        let generates = |row: &OpSignature| {
+            is_decode_attention(row) || matches!(row.work(), Some(Work::Attention { causal: true, .. }))
+        };
+        if self.layers.usual_passes(false).iter().any(|pass| self.row(pass[0].attention).is_some_and(generates)) {
+            return None;
+        }
         let first = self.first_matrix_row()?;
         let row = &self.analysis.rows[first];
         // An old trace has a convolution's shapes, and too few of its arguments for a cost.
         let input = row.args.slots().first().filter(|_| row.category == Category::ConvFwd)?;
-        let [batch, ..=MAX_IMAGE_CHANNELS, _, _, ..] = input.dims[..] else { return None };
-        Some(self.samples(batch as f64 * self.forward_calls()[&first]))
+        let [batch, ..=MAX_IMAGE_CHANNELS, _, .., (MIN_IMAGE_WIDTH..)] = input.dims[..] else { return None };
+        let calls = self.forward_calls()[&first];
+        (calls == self.forward_passes()).then(|| self.samples(batch as f64 * calls))
     }
 
     /// The lookups in the embedding with the most rows. Positions and token types have smaller ones.
@@ -153,7 +176,9 @@ impl Counter<'_> {
     fn of_user(&self) -> Option<Batch> {
         let workload = &self.analysis.inference.workload;
         // With a KV cache, a step may be a prefill, one token of each sequence, or a whole generation.
-        if self.analysis.timeline.by_category.contains_key(&Category::InferenceAttention) {
+        if self.analysis.timeline.by_category.contains_key(&Category::InferenceAttention)
+            || self.analysis.rows.iter().any(is_decode_attention)
+        {
             return None;
         }
         let count = workload.batch? as f64 * workload.seq_len.unwrap_or(1) as f64;

@@ -7,8 +7,8 @@ use clap::{Args, ValueEnum};
 use super::input::InputArguments;
 use super::{Failure, against, devices, output};
 use crate::render;
-use crate::report::{Filter, FilterKind, Report};
-use crate::session::Options;
+use crate::report::{Filter, FilterKind};
+use crate::session::{Options, Session};
 use crate::text::shortened;
 
 const LISTED_FILTERS: usize = 20;
@@ -51,7 +51,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if (project.is_some() || arguments.range.is_some()) && !session.has_timeline() {
         return Err(Failure::Usage("--range and --project need a trace with a timeline.".into()));
     }
-    let filter = arguments.range.as_deref().map(|name| find_filter(&session.report(&options), name)).transpose()?;
+    let filter = arguments.range.as_deref().map(|name| find_filter(&mut session, &options, name)).transpose()?;
     let options = Options { remove_names: arguments.remove_names, filter, project, ..options };
     let mut target = arguments.comparison.open(arguments.output.as_deref(), session.workload(&options))?;
     let report =
@@ -66,19 +66,18 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 }
 
 /// The range or else the phase that `--range` names.
-fn find_filter(report: &Report, name: &str) -> Result<Filter, Failure> {
-    let mut known = report.filters();
-    known.sort_by_key(|filter| filter.kind == FilterKind::Phase);
-    let matching = known
-        .iter()
-        .find(|filter| filter.name == name)
-        .or(known.iter().find(|filter| filter.name.eq_ignore_ascii_case(name)));
-    matching.cloned().ok_or_else(|| {
-        let names: Vec<String> =
-            report.filters().iter().take(LISTED_FILTERS).map(|filter| shortened(&filter.name)).collect();
-        Failure::Usage(match names.len() {
-            0 => format!("--range {name}: A steady step of this trace has no phases and no named ranges."),
-            _ => format!("--range {name}: No phase or range has that name. Choose from: {}.", names.join("; ")),
-        })
+fn find_filter(session: &mut Session, options: &Options, name: &str) -> Result<Filter, Failure> {
+    let report = session.report(options);
+    let mut listed = report.filters();
+    listed.sort_by_key(|filter| (filter.name != name, filter.kind == FilterKind::Phase));
+    if let Some(filter) = listed.into_iter().find(|filter| filter.name.eq_ignore_ascii_case(name)) {
+        return Ok(filter);
+    }
+    // The report lists only the longest ranges of the steady steps.
+    let unlisted = Some(Filter { kind: FilterKind::Range, name: name.to_owned() });
+    session.report(&Options { filter: unlisted, ..options.clone() }).scope.filter.ok_or_else(|| {
+        let names: Vec<String> = report.filters().iter().take(LISTED_FILTERS).map(|it| shortened(&it.name)).collect();
+        let choice = if names.is_empty() { String::new() } else { format!(" Choose from: {}.", names.join("; ")) };
+        Failure::Usage(format!("--range {name}: No phase or range of that name launches GPU work.{choice}"))
     })
 }

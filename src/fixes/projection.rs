@@ -10,7 +10,7 @@ use crate::analysis::timeline::Timeline;
 use crate::cost::{KernelType, Lane};
 use crate::findings::Context;
 use crate::hardware::{self, Basis, Device, Peak, Precision, Unit};
-use crate::report::{Projection, Segment};
+use crate::report::{DeviceKind, Projection, Segment};
 use crate::text::percentage;
 use crate::trace::Nanos;
 
@@ -31,9 +31,9 @@ struct Scaler<'a> {
     unrated: f64,
 }
 
-/// Gives `None` if the peaks of the trace's own device are unknown.
+/// Gives `None` unless the trace ran on a GPU whose peaks are known.
 pub fn project(context: &Context, program: Option<&ReplayProgram>, to: &Device) -> Option<Projection> {
-    let from = context.device?;
+    let from = context.device.filter(|_| context.device_kind() == DeviceKind::Gpu)?;
     let margin = match from.vendor {
         _ if from == to => 1.0,
         Some(_) if from.vendor == to.vendor => SAME_VENDOR_MARGIN,

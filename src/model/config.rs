@@ -16,7 +16,7 @@ pub enum ConfigError {
     #[error("it is a model config, but not valid JSON ({0}).")]
     Damaged(String),
     #[error(
-        "it is a model config without `{0}`. Save the whole config with `model.config.to_json_file(path, use_diff=False)`."
+        "it is not a trace, and as a model config it lacks `{0}`. Save the whole config with `model.config.to_json_file(path, use_diff=False)`."
     )]
     Lacks(&'static str),
     #[error("it is a model config whose `{0}` is not a size that a model can have.")]

@@ -9,6 +9,9 @@ use crate::analysis::{Analysis, Event};
 use crate::cost::inferred::KernelClass;
 use crate::trace::{Gpu, Trace};
 
+/// A shorter run may be one layer with cross-attention.
+const MIN_LAYERS: usize = 3;
+
 /// One run of one layer. Every index is a position among the events that were searched.
 pub struct FoundLayer {
     pub events: Range<usize>,
@@ -54,13 +57,13 @@ impl FoundLayers {
             by_length.entry(pass.layers.len()).or_default().push(&pass.layers);
             all_layers += pass.layers.len();
         }
-        let is_usual = |length: usize, passes: usize| length > 1 && 2 * length * passes >= all_layers;
+        let is_usual = |length: usize, passes: usize| length >= MIN_LAYERS && 2 * length * passes >= all_layers;
         by_length.into_iter().rfind(|(length, passes)| is_usual(*length, passes.len())).unwrap_or_default().1
     }
 }
 
 /// Whether each pass is a backward one, and its layers without those that it recomputes. Unlike layers can look like the
-/// end of a forward pass, so the pieces are joined if together they are as long as the backward pass after them.
+/// end of a forward pass, so unequal pieces are joined if together they are as long as the backward pass after them.
 fn whole_passes(layers: &Layers) -> Vec<(bool, Vec<usize>)> {
     let mut passes: Vec<(bool, Vec<usize>)> = Vec::new();
     for pass in &layers.passes {
@@ -69,7 +72,8 @@ fn whole_passes(layers: &Layers) -> Vec<(bool, Vec<usize>)> {
         if pass.is_backward {
             let first = passes.iter().rposition(|(is_backward, _)| *is_backward).map_or(0, |last| last + 1);
             let joined: Vec<usize> = passes[first..].iter().flat_map(|(_, members)| members).copied().collect();
-            if joined.len() == members.len() {
+            let are_alike = passes[first..].windows(2).all(|pair| pair[0].1.len() == pair[1].1.len());
+            if joined.len() == members.len() && !are_alike {
                 passes.splice(first.., [(false, joined)]);
             }
         }

@@ -67,6 +67,24 @@ fn a_numbered_op_inside_the_backward_pass_is_recomputed_and_counts_only_in_the_h
 }
 
 #[test]
+fn the_rest_of_a_marked_step_is_the_update_and_the_start_of_the_next_is_not() {
+    let mut script = Script::h100();
+    for step in 0..4 {
+        script.annotation(&format!("ProfilerStep#{step}"), |script| {
+            script.launch("multi_tensor_apply_kernel<Copy>", 100.0);
+            script.launch("gemm", 1000.0);
+            script.annotation("backward", |script| script.launch("gemm", 2000.0));
+            script.host(1.0);
+            script.launch("newton_schulz_gemm", 500.0);
+        });
+    }
+    assert_eq!(
+        kernel_times(&script.report().phases),
+        [("forward", 1100.0), ("backward", 2000.0), ("optimizer", 500.0)]
+    );
+}
+
+#[test]
 fn a_collective_counts_only_where_no_kernel_hides_it() {
     let mut script = Script::h100();
     script.annotation("all", |script| {

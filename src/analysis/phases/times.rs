@@ -1,5 +1,6 @@
 //! The part of a step that falls to each event, so that any set of events can be added up.
 
+use std::collections::BTreeMap;
 use std::iter::Sum;
 use std::ops::AddAssign;
 
@@ -11,6 +12,9 @@ use crate::analysis::sample::StepSample;
 use crate::cost::Lane;
 use crate::report::PhaseTimes;
 use crate::trace::{Interval, Nanos, Trace, millis};
+
+/// Idle time that a run without the profiler does not have in each step.
+const STALLS: [Cause; 2] = [Cause::Profiler, Cause::Loading];
 
 #[derive(Clone, Copy, Default)]
 pub struct Times {
@@ -70,13 +74,18 @@ impl EventTimes {
     pub fn of(trace: &Trace, analysis: &Analysis, program: Option<&ReplayProgram>, sample: &StepSample) -> Self {
         let mut list = vec![Times::default(); sample.events.len()];
         add_busy_times(analysis, sample, &mut list);
+        let has_stalls = STALLS.iter().any(|&cause| analysis.idle.time(cause) > 0);
+        let steady_idle = |times: Interval| {
+            let causes = if has_stalls { analysis.steady_idle_within(trace, times) } else { BTreeMap::new() };
+            analysis.steady.length_of(times) - STALLS.iter().filter_map(|cause| causes.get(cause)).sum::<Nanos>()
+        };
         // A gap belongs to the work that ends it.
-        for gap in analysis.idle.gaps.iter().filter(|gap| !matches!(gap.cause, Cause::Profiler | Cause::Loading)) {
+        for gap in &analysis.idle.gaps {
             if let Ok(position) = sample.events.binary_search(&gap.next) {
                 let launch = analysis.events[gap.next].launch.map(|launch| launch.start(trace));
                 let launched = launch.map_or(gap.start, |time| time.clamp(gap.start, gap.end));
-                list[position].waiting += analysis.steady.length_of(Interval::new(gap.start, launched));
-                list[position].queued += analysis.steady.length_of(Interval::new(launched, gap.end));
+                list[position].waiting += steady_idle(Interval::new(gap.start, launched));
+                list[position].queued += steady_idle(Interval::new(launched, gap.end));
             }
         }
         let replayed = program.map_or(0, |program| program.whole_steps(analysis));

@@ -1,9 +1,12 @@
 //! The phase of each event in a training step.
 
+use std::collections::BTreeMap;
+
 use crate::analysis::passes::Pass;
+use crate::analysis::steps::Source;
 use crate::analysis::tree::NodeKind;
 use crate::analysis::{Analysis, Event};
-use crate::cost::{KernelTraits, KernelType, Role};
+use crate::cost::{KernelTraits, KernelType, Lane, Role, kernel_type};
 use crate::trace::{TextMemo, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +38,14 @@ pub fn training_phases(trace: &Trace, analysis: &Analysis, events: &[usize]) -> 
     let mut phases: Vec<TrainingPhase> = Vec::with_capacity(events.len());
     // Where the events start that follow the backward pass, until the model computes again.
     let mut after_backward = None;
-    for event in events.iter().map(|&index| &analysis.events[index]) {
+    // Other sources may put a step's start anywhere in the loop.
+    let has_marked_steps = matches!(analysis.steps.source, Source::Profiler | Source::Ranges | Source::Optimizer);
+    let step_of = |position: usize| analysis.steps.of_event[events[position]];
+    for (position, event) in events.iter().map(|&index| &analysis.events[index]).enumerate() {
+        if has_marked_steps && position > 0 && step_of(position) != step_of(position - 1) && event.lane == Lane::Compute
+        {
+            after_backward = None;
+        }
         let traits = memo.get(event.name, || KernelTraits::of(&trace.strings[event.name]));
         let is_update = matches!(traits.role, Some(Role::FusedOptimizer | Role::Foreach));
         let phase = match analysis.pass_of(trace, event) {
@@ -60,7 +70,37 @@ pub fn training_phases(trace: &Trace, analysis: &Analysis, events: &[usize]) -> 
         }
         phases.push(phase);
     }
+    if has_marked_steps {
+        mark_ends_of_steps(trace, analysis, events, &mut phases);
+    }
     phases.contains(&TrainingPhase::Backward).then_some(phases)
+}
+
+/// What a step runs after its last backward kernel is the update, whatever its kernels are called, unless the model
+/// itself runs again.
+fn mark_ends_of_steps(trace: &Trace, analysis: &Analysis, events: &[usize], phases: &mut [TrainingPhase]) {
+    let mut kinds = TextMemo::new(&trace.strings);
+    // The steps whose backward pass has ended for now, with the events that have followed it.
+    let mut tails: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (position, &index) in events.iter().enumerate() {
+        let (event, step) = (&analysis.events[index], analysis.steps.of_event[index]);
+        let kind = kinds.get(event.name, || kernel_type(&trace.strings[event.name]));
+        match phases[position] {
+            TrainingPhase::Backward => tails.entry(step).or_default().clear(),
+            TrainingPhase::Forward
+                if matches!(kind, KernelType::Attention | KernelType::Convolution | KernelType::Norm) =>
+            {
+                _ = tails.remove(&step)
+            }
+            TrainingPhase::Forward if event.lane != Lane::Copy => {
+                _ = tails.get_mut(&step).map(|tail| tail.push(position))
+            }
+            _ => {}
+        }
+    }
+    for position in tails.into_values().flatten() {
+        phases[position] = TrainingPhase::Optimizer;
+    }
 }
 
 /// Autograd numbers an op only while it records a graph, which it does in the backward pass only to recompute.

@@ -124,7 +124,7 @@ fn throughput(card: &Scorecard) -> Score {
         value: Some(amount(per_s, if per_s < 100.0 { 1 } else { 0 })),
         remark: format!("{batch}, {word}"),
         definition: format!(
-            "{source} {batch} on this GPU, padding included. GPUs that share a layer share its {noun}s."
+            "{source} {batch} on this GPU, with any prompts and padding. GPUs that share a layer share its {noun}s."
         ),
     }
 }
@@ -135,7 +135,7 @@ fn time_per_output_token(card: &Scorecard) -> Option<Score> {
     Some(Score {
         label: "Time per output token",
         value: Some(duration_ms(card.time_per_output_token_ms?)),
-        definition: format!("Measured: the time of a decode step, at {remark}. Queueing is not in a trace."),
+        definition: format!("Measured: the median time of a decode step, at {remark}. Queueing is not in a trace."),
         remark,
     })
 }

@@ -1,6 +1,7 @@
 //! Folds the layers of a model into one.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use crate::analysis::Event;
 use crate::analysis::inference::{FoundLayer, FoundLayers};
@@ -16,7 +17,6 @@ use crate::trace::{GpuKind, MICROSECOND, Nanos, millis};
 /// A layer stands out if its time differs from the median by this share, and by this much.
 const OUTLYING_SHARE: f64 = 0.15;
 const OUTLYING_TIME: Nanos = 5 * MICROSECOND;
-const MIN_LAYERS: usize = 3;
 /// A longer stretch between two attention kernels is more than a layer.
 const MAX_KERNELS: usize = 200;
 
@@ -29,7 +29,10 @@ struct Folder<'a> {
 /// The forward layer and the backward one, as far as the steady steps have them.
 pub fn fold(context: &Context, sample: &StepSample, layers: &FoundLayers) -> Vec<FoldedLayer> {
     let folder = Folder { context, sample, layers };
-    [false, true].into_iter().filter_map(|is_backward| folder.fold(is_backward)).collect()
+    let Some(forward) = folder.fold(false) else { return Vec::new() };
+    // Several backward passes in a row look like one long one.
+    let backward = folder.fold(true).filter(|backward| backward.layer_ms.len() == forward.layer_ms.len());
+    [forward].into_iter().chain(backward).collect()
 }
 
 impl Folder<'_> {
@@ -49,8 +52,7 @@ impl Folder<'_> {
         let passes = self.layers.usual_passes(is_backward);
         // A compiler numbers the kernels of each layer anew, so layers are alike by what their kernels do.
         let mut by_classes: BTreeMap<Vec<KernelClass>, Vec<(&FoundLayer, Vec<usize>)>> = BTreeMap::new();
-        let mut times: Vec<Vec<Nanos>> =
-            vec![Vec::new(); passes.first().filter(|pass| pass.len() >= MIN_LAYERS)?.len()];
+        let mut times: Vec<Vec<Nanos>> = vec![Vec::new(); passes.first()?.len()];
         for (number, layer) in passes.iter().flat_map(|pass| pass.iter().enumerate()) {
             let kernels = self.kernels(layer);
             times[number].push(kernels.iter().map(|&at| self.event(at).duration()).sum());
@@ -121,14 +123,18 @@ impl Folder<'_> {
     fn gemm_role(&self, layer: &FoundLayer, position: usize) -> &'static str {
         let is_last_before_softmax =
             || !(position + 1..layer.attention).any(|at| self.layers.classes[at] == KernelClass::Gemm);
+        let count = |class, among: Range<usize>| among.filter(|&at| self.layers.classes[at] == class).count();
+        let gemms = |among| count(KernelClass::Gemm, among).saturating_sub(usize::from(!layer.is_fused));
+        let has_experts = count(KernelClass::Experts, layer.events.clone()) > 0;
+        let is_usual_layout = matches!(gemms(layer.events.start..layer.attention), 1 | 3)
+            && (has_experts || matches!(gemms(layer.attention..layer.events.end), 3 | 4));
         match layer.output_projection {
+            _ if !is_usual_layout => "GEMM",
             _ if position < layer.attention && !layer.is_fused && is_last_before_softmax() => "attention scores",
             _ if position < layer.attention => "QKV projection",
             Some(output) if position < output => "attention values",
             Some(output) if position == output => "output projection",
-            _ if layer.events.clone().any(|at| self.layers.classes[at] == KernelClass::Experts) => {
-                "router or shared GEMM"
-            }
+            _ if has_experts => "router or shared GEMM",
             _ => "MLP GEMM",
         }
     }

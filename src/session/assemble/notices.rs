@@ -98,8 +98,8 @@ pub fn contradicted_device(detected: &Detection, chosen: &Device) -> Option<Noti
 
 pub fn without_projection(other: &Device) -> Notice {
     let message = format!(
-        "The step is not projected to the {}, because the peaks of the trace's own device are unknown. Say which device \
-         it ran on.",
+        "The step is not projected to the {}. That needs a trace from a GPU whose peaks are known, so if it is from a \
+         GPU, say which one it ran on.",
         other.name
     );
     Notice::warning(NoticeCode::NoProjection, message)

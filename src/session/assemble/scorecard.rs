@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::analysis::Analysis;
 use crate::analysis::phases::TrainingPhase;
 use crate::analysis::sample::StepSample;
+use crate::analysis::steps::{Step, median};
 use crate::analysis::throughput::Batch;
 use crate::cost::{Lane, StepRole};
 use crate::findings::Context;
@@ -12,6 +13,7 @@ use crate::hardware::{self, Basis, Peak, Precision, Unit};
 use crate::math::percent;
 use crate::report::Scorecard;
 use crate::text::percentage;
+use crate::trace::millis;
 
 /// With the work of less kernel time than this known, a utilisation would mislead.
 const MIN_MODELLED_PERCENT: f64 = 80.0;
@@ -91,7 +93,7 @@ pub fn scorecard(
         ..Scorecard::default()
     };
     match whole_batch(context, batch) {
-        Ok(batch) => add_throughput(&mut card, batch),
+        Ok(batch) => add_throughput(&mut card, context.analysis, batch),
         Err(sentence) => card.without_throughput = Some(sentence.to_owned()),
     }
     // Work in each nanosecond is giga-work in each second.
@@ -111,7 +113,7 @@ fn is_whole_window(analysis: &Analysis) -> bool {
 
 fn whole_batch(context: &Context, batch: Option<Batch>) -> Result<Batch, &'static str> {
     let analysis = context.analysis;
-    if analysis.chosen.as_ref().is_some_and(|part| part.step.is_none())
+    if analysis.chosen.as_ref().is_some_and(|part| part.step.is_none() && part.offsets.length() < part.whole_length)
         && analysis.steps.list.len() < MIN_STEPS_IN_RANGE
     {
         return Err("The chosen range may cut a step. Choose a step, or a longer range.");
@@ -125,7 +127,7 @@ fn whole_batch(context: &Context, batch: Option<Batch>) -> Result<Batch, &'stati
     })
 }
 
-fn add_throughput(card: &mut Scorecard, batch: Batch) {
+fn add_throughput(card: &mut Scorecard, analysis: &Analysis, batch: Batch) {
     let figures = (Some(batch.count), Some(1e3 * batch.count / card.step_ms));
     if batch.is_tokens {
         (card.tokens_per_step, card.tokens_per_s) = figures;
@@ -134,7 +136,9 @@ fn add_throughput(card: &mut Scorecard, batch: Batch) {
     }
     card.counted_from = Some(batch.source);
     if let Some(decode) = batch.decode {
-        card.time_per_output_token_ms = Some(card.step_ms / decode.passes);
+        // The mean also has the time in which a server has no requests.
+        let usual_ms = median(analysis.steps.steady().map(Step::time)).map_or(card.step_ms, millis).min(card.step_ms);
+        card.time_per_output_token_ms = Some(usual_ms / decode.passes);
         card.decode_batch = Some(batch.count / decode.passes);
         card.mean_context = decode.mean_context;
     }

@@ -27,7 +27,7 @@ fn gemm(script: &mut Script, rows: u64, micros: f64) {
     script.op("aten::mm", &format!("bf16[{rows},4096] bf16[4096,4096]"), "nvjet_tst_128x128_TNT", micros);
 }
 
-/// A forward pass of four layers over 512 tokens. The MLP of layer `slow` takes twice as long.
+/// A forward pass of four layers over 512 tokens. The MLP of layer `slow` takes 0.2 ms longer.
 fn transformer(script: &mut Script, slow: usize) {
     script.launch("vectorized_gather_kernel", 10.0);
     for layer in 0..4 {
@@ -36,7 +36,8 @@ fn transformer(script: &mut Script, slow: usize) {
         script.op("aten::_flash_attention_forward", &flash_args(512), "flash_fwd_kernel", 50.0);
         gemm(script, 512, 40.0);
         script.launch("rms_norm_kernel", 10.0);
-        gemm(script, 512, if layer == slow { 400.0 } else { 200.0 });
+        gemm(script, 512, if layer == slow { 300.0 } else { 100.0 });
+        gemm(script, 512, 100.0);
     }
     script.launch("rms_norm_kernel", 10.0);
     gemm(script, 1, 30.0);
@@ -97,6 +98,33 @@ fn every_pass_of_a_transformer_adds_its_tokens() {
 }
 
 #[test]
+fn layers_with_cross_attention_or_without_new_tokens_are_not_passes() {
+    let attend = |script: &mut Script| {
+        script.launch("rms_norm_kernel", 10.0);
+        gemm(script, 512, 100.0);
+        script.op("aten::_flash_attention_forward", &flash_args(512), "flash_fwd_kernel", 50.0);
+        gemm(script, 512, 40.0);
+    };
+    for attentions_in_block in [2, 4] {
+        let block = |script: &mut Script| {
+            script.repeat(attentions_in_block, attend);
+            script.repeat(2, |script| gemm(script, 512, 200.0));
+        };
+        assert_eq!(card(&steps(|script, _| script.repeat(6, block))).tokens_per_step, None);
+    }
+}
+
+#[test]
+fn a_pause_of_the_server_is_no_part_of_the_time_per_output_token() {
+    let mut script = Script::h100();
+    script.repeat(4, |script| {
+        script.repeat(10, |script| script.annotation("step[DECODE bs=8]", |script| script.launch("gemm", 2000.0)));
+        script.host(300_000.0);
+    });
+    assert_near(card(&script).time_per_output_token_ms, 2.0);
+}
+
+#[test]
 fn only_a_convolution_of_images_or_a_shared_batch_gives_samples() {
     let convolution =
         |channels| card(&steps(|script, _| script.op("aten::convolution", &conv_args(channels, 3, 1), "fprop", 500.0)));
@@ -135,7 +163,8 @@ fn layers_fold_into_one_that_starts_at_its_norm() {
         ("attention", 0.05),
         ("output projection", 0.04),
         ("norm", 0.01),
-        ("MLP GEMM", 0.2),
+        ("MLP GEMM", 0.1),
+        ("MLP GEMM", 0.1),
     ];
     assert_eq!(kernels, expected);
     assert_eq!((&layer.layer_ms[..], &layer.outliers[..]), (&[0.41, 0.41, 0.61, 0.41][..], &[2][..]));

@@ -11,6 +11,8 @@ pub mod dump;
 pub mod import;
 #[path = "../../../src/input/mod.rs"]
 pub mod input;
+#[path = "../../../src/model/mod.rs"]
+mod model;
 #[path = "../../../src/simd.rs"]
 mod simd;
 #[path = "../../../src/text/mod.rs"]

@@ -99,7 +99,7 @@ fn a_config_that_cannot_be_used_says_why_and_costs_nothing_else() {
     let trace = script("gemm").json();
     let skipped = |files: &[(&str, &str)]| open(files).report(&Options::default()).notices.remove(0).message;
     let (good, bad) = (config(json!({})).to_string(), config(json!({"hidden_size": null})).to_string());
-    assert!(skipped(&[("trace.json", &trace), ("config.json", &bad)]).contains("without `hidden_size`"));
+    assert!(skipped(&[("trace.json", &trace), ("config.json", &bad)]).contains("lacks `hidden_size`"));
     assert!(skipped(&[("trace.json", &trace), ("config.json", &good[..60])]).contains("not valid JSON"));
     let other = config(json!({"hidden_size": 2048})).to_string();
     assert!(

@@ -387,7 +387,7 @@ fn a_step_is_projected_to_another_gpu() {
 fn an_unknown_range_is_refused_with_the_known_ones() {
     let mut trace = one_product();
     let range =
-        json!({"ph": "X", "cat": "user_annotation", "name": "Encoder", "pid": 100, "tid": 100, "ts": 1, "dur": 1e9});
+        json!({"ph": "X", "cat": "user_annotation", "name": "Encoder", "pid": 90, "tid": 90, "ts": 1, "dur": 1e9});
     trace["traceEvents"].as_array_mut().unwrap().push(range);
     let folder = Folder::with_trace(&trace);
     assert_eq!(

@@ -24,7 +24,7 @@ struct View {
     ops: usize,
 }
 
-/// Estimates from the host's ops while it launches the first sampled step, and on to the next step.
+/// Estimates from the host's ops while it launches the first sampled step.
 pub fn estimate(trace: &Trace, gpu: &Gpu, analysis: &Analysis, sample: &StepSample) -> Option<Overhead> {
     let step = *sample.steps.first()?;
     let events = sample.events.iter().take_while(|&&event| analysis.steps.of_event[event] <= step + 1);

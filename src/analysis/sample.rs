@@ -3,7 +3,7 @@
 use super::Analysis;
 use super::steps::{Step, StepStatus};
 
-/// A longer trace gives every few steps, so that about this many events are read.
+/// A trace with twice this many events or more gives every few steps, so that about this many are read.
 const SAMPLED_EVENTS: usize = 100_000;
 
 /// Steps that are spread evenly over the window, with their events.

@@ -134,4 +134,10 @@ impl Timeline {
         segments.retain(|segment| segment.time_ms > 0.0);
         segments
     }
+
+    /// The same shares, of a step that takes `step_ms`.
+    pub fn breakdown_of_step(&self, step_ms: f64) -> Vec<Segment> {
+        let scaled = |segment: Segment| Segment { time_ms: segment.percent / 100.0 * step_ms, ..segment };
+        self.breakdown().into_iter().map(scaled).collect()
+    }
 }

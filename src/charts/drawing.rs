@@ -1,5 +1,7 @@
 //! A chart as a list of plain shapes, which any plotters back end can paint. Positions are in CSS pixels.
 
+use std::collections::BTreeSet;
+
 use plotters::coord::Shift;
 use plotters::prelude::{
     Circle, Color, DrawResult, DrawingArea, DrawingBackend, PathElement, RGBAColor, RGBColor, Rectangle,
@@ -79,10 +81,10 @@ impl Drawing {
         self.shapes.push(Shape::Text { text: text.into(), at, align, paint: Paint::Ink(ink) });
     }
 
-    /// Adds a legend below everything else, on as many lines as it needs.
+    /// Adds a legend below everything else, on as many lines as it needs. A repeated label is listed once.
     pub fn legend<'a>(&mut self, entries: impl IntoIterator<Item = (&'a str, Themed)>) {
-        let mut left = f64::INFINITY;
-        for (label, colour) in entries {
+        let (mut left, mut listed) = (f64::INFINITY, BTreeSet::new());
+        for (label, colour) in entries.into_iter().filter(|&(label, _)| listed.insert(label)) {
             let width = 2.0 * SWATCH + text_width(label) + SWATCH;
             if left + width > self.width {
                 (left, self.height) = (0.0, self.height + LEGEND_LINE);

@@ -55,9 +55,7 @@ impl Arguments {
         if self.since.is_empty() {
             return Ok(Some(ComparisonTarget::Trace(Box::new(session), Box::default())));
         }
-        let has_config = session.workload(&Options::default()).model.is_some();
-        let options =
-            Options { workload: if has_config { Workload::default() } else { workload }, ..Options::default() };
+        let options = session.options_as_second(&Options::default(), workload);
         let earlier = SavedPrediction::of(&session.report(&options));
         Ok(Some(ComparisonTarget::Earlier(Box::new(earlier))))
     }

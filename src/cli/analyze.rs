@@ -45,7 +45,7 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let project = arguments.project.as_deref().map(|other| devices::choose_for("--project", other)).transpose()?;
+    let project = arguments.project.as_deref().map(|other| devices::choose("--project", other)).transpose()?;
     output::refuse_overwriting(arguments.output.as_deref(), arguments.project.iter())?;
     let (mut session, options) = arguments.input.open(arguments.output.as_deref())?;
     if (project.is_some() || arguments.range.is_some()) && !session.has_timeline() {

@@ -63,13 +63,8 @@ fn with_basis_mark(value: f64, basis: Basis) -> String {
     }
 }
 
-/// The device that `--device` names.
-pub fn choose(id_or_file: &Path) -> Result<Device, Failure> {
-    choose_for("--device", id_or_file)
-}
-
 /// The device that an option names. A built-in id wins over a file of the same name.
-pub fn choose_for(option: &str, id_or_file: &Path) -> Result<Device, Failure> {
+pub fn choose(option: &str, id_or_file: &Path) -> Result<Device, Failure> {
     let given = id_or_file.to_string_lossy();
     if let Some(device) = hardware::find(&given) {
         return Ok(device.clone());

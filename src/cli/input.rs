@@ -50,7 +50,7 @@ impl InputArguments {
     /// Reads the files, and turns the arguments into options. `output_path` is refused if it is one of the inputs.
     pub fn open(&self, output_path: Option<&Path>) -> Result<(Session, Options), Failure> {
         let range = self.range()?;
-        let device = self.device.as_deref().map(devices::choose).transpose()?;
+        let device = self.device.as_deref().map(|given| devices::choose("--device", given)).transpose()?;
         let files = files::list(&self.files)?;
         output::refuse_overwriting(output_path, files.iter().map(|file| &file.path).chain(&self.device))?;
         let session = load::load(&files)?;

@@ -137,7 +137,7 @@ fn rests_on_inferred_work(plan: &Plan, inputs: &Inputs) -> bool {
         let Edit::ScaleEvent(index, _) = *edit else { continue };
         let event = &analysis.events[index];
         all += event.duration();
-        if event.call.is_some_and(|call| analysis.rows[analysis.calls[call].row].inferred.is_some()) {
+        if analysis.row_of(event).is_some_and(|row| row.inferred.is_some()) {
             inferred += event.duration();
         }
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::pricing::{Pricer, limit_name};
 use super::step::{SteadyStep, StepEvent};
 use crate::analysis::copies::crosses_host;
+use crate::analysis::intervals::UnionLength;
 use crate::analysis::replay::{Case, Edit, Estimate, ReplayProgram};
 use crate::analysis::timeline::Timeline;
 use crate::cost::{KernelType, Lane};
@@ -72,22 +73,20 @@ fn split(
         Some(program) => program.predict_split(context.analysis, edits),
         None => split_without_launches(context, step, edits, step_ms),
     };
-    let scaled = |segment: Segment| Segment { time_ms: segment.percent / 100.0 * step_ms, ..segment };
-    timeline.breakdown().into_iter().map(scaled).collect()
+    timeline.breakdown_of_step(step_ms)
 }
 
 /// Without a replay, each event keeps only the time that it adds to those before it, scaled by its edit.
 fn split_without_launches(context: &Context, step: &SteadyStep, edits: &[Edit], step_ms: f64) -> Timeline {
     let (mut edits, mut events) = (edits.iter().peekable(), Vec::new());
-    let (mut reach, mut clock) = (Nanos::MIN, Nanos::default());
+    let (mut busy, mut clock) = (UnionLength::default(), Nanos::default());
     for each in step.events() {
         let factor = match edits.next_if(|edit| matches!(edit, Edit::ScaleEvent(index, _) if *index == each.index)) {
             Some(Edit::ScaleEvent(_, factor)) => factor.expected,
             _ => 1.0,
         };
         let mut event = *each.event;
-        let added = event.end.max(reach) - event.start.max(reach);
-        reach = reach.max(event.end);
+        let added = busy.add(event.interval());
         (event.start, event.end) = (clock, clock.saturating_add((added as f64 * factor) as Nanos));
         clock = event.end;
         events.push(event);

@@ -190,7 +190,7 @@ impl<'a> StepEvent<'a> {
     }
 
     pub fn row(&self) -> Option<&'a OpSignature> {
-        self.row_index().map(|row| &self.context.analysis.rows[row])
+        self.context.analysis.row_of(self.event)
     }
 
     pub fn work(&self) -> Option<&'a Work> {

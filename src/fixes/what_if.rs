@@ -6,7 +6,7 @@ use super::pricing::{Pricer, limit_name};
 use super::step::StepTimes;
 use crate::analysis::Analysis;
 use crate::analysis::replay::{Case, Edit, ReplayProgram};
-use crate::report::{Segment, WhatIf};
+use crate::report::WhatIf;
 use crate::trace::Trace;
 
 /// The changes that the user has chosen to combine.
@@ -56,10 +56,7 @@ pub fn what_if(
     let after = pricer.outcome(&all, Case::Expected);
     let is_throughput = ticked.iter().any(|fix| fix.doubles_work);
     let saving = |edits: &Vec<Edit>| before_ms - before_ms / pricer.outcome(edits, Case::Expected).ratio;
-    let bar = |edits: &[Edit], step_ms: f64| -> Vec<Segment> {
-        let scaled = |segment: Segment| Segment { time_ms: segment.percent / 100.0 * step_ms, ..segment };
-        program.predict_split(analysis, edits).breakdown().into_iter().map(scaled).collect()
-    };
+    let bar = |edits: &[Edit], step_ms: f64| program.predict_split(analysis, edits).breakdown_of_step(step_ms);
     WhatIf {
         before_ms,
         after_ms: before_ms / after.ratio,

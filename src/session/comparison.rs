@@ -5,6 +5,7 @@ use super::{AnalysedGpu, Options, Session};
 use crate::compare::{self, SavedPrediction};
 use crate::findings::Context;
 use crate::hardware::Device;
+use crate::model::Workload;
 use crate::report::Report;
 
 /// What the open trace is compared with.
@@ -51,18 +52,17 @@ impl Session {
                 Ok(Report { prediction_check: Some(compare::check(earlier, &report)), ..report })
             }
             ComparisonTarget::Trace(second, second_options) => {
-                let second_report = second.report(&self.lend_model(options, second, second_options));
+                let second_report = second.report(&second.options_as_second(second_options, self.workload(options)));
                 let second_context = second.comparison_context(&second_report, None)?;
                 Ok(compare::report([&first_context, &second_context], report, &second_report))
             }
         }
     }
 
-    /// The options for a second trace. One that has no model of its own is tried with this trace's workload.
-    fn lend_model(&self, options: &Options, second: &Self, second_options: &Options) -> Options {
-        let has_own = second.workload(second_options).model.is_some();
-        let workload = if has_own { second_options.workload.clone() } else { self.workload(options) };
-        Options { workload, ..second_options.clone() }
+    /// This trace's options when it is set against another. With no model of its own, it is tried with that one's workload.
+    pub fn options_as_second(&self, own: &Options, first: Workload) -> Options {
+        let workload = if self.workload(own).model.is_some() { own.workload.clone() } else { first };
+        Options { workload, ..own.clone() }
     }
 
     /// The trace and analysis that `latest`, this session's latest report, was built from.

@@ -36,7 +36,7 @@ impl FoundLayers {
     /// `events` are indices into the analysis's events, in order.
     pub fn among(trace: &Trace, gpu: &Gpu, analysis: &Analysis, events: &[usize]) -> Self {
         let events: Vec<Event> = events.iter().map(|&index| analysis.events[index]).collect();
-        let kernels = Kernels::new(trace, gpu, &events);
+        let kernels = Kernels::by_name(trace, gpu, &events);
         let layers = Layers::find(&kernels, &analysis.serving);
         let mut passes = Vec::new();
         for (is_backward, members) in whole_passes(&layers) {

@@ -27,6 +27,13 @@ pub struct Kernels<'a> {
 
 impl<'a> Kernels<'a> {
     pub fn new(trace: &'a Trace, gpu: &'a Gpu, events: &'a [Event]) -> Self {
+        let mut kernels = Self::by_name(trace, gpu, events);
+        kernels.narrow_releases();
+        kernels
+    }
+
+    /// Reads only the names, which is enough for everything but [`Self::elements`].
+    pub fn by_name(trace: &'a Trace, gpu: &'a Gpu, events: &'a [Event]) -> Self {
         let (mut eager, mut releases) = (FxHashMap::default(), Release::ALL.to_vec());
         let mut collectives = FxHashMap::default();
         let mut memo = TextMemo::new(&trace.strings);
@@ -46,9 +53,7 @@ impl<'a> Kernels<'a> {
                 }
             }));
         }
-        let mut kernels = Self { trace, gpu, events, classes, eager, collectives, releases };
-        kernels.narrow_releases();
-        kernels
+        Self { trace, gpu, events, classes, eager, collectives, releases }
     }
 
     pub fn name(&self, at: usize) -> &'a str {

@@ -40,6 +40,7 @@ pub struct Pass {
 pub struct Layers {
     pub list: Vec<Layer>,
     pub passes: Vec<Pass>,
+    pub has_backward: bool,
     event_count: usize,
 }
 
@@ -51,8 +52,9 @@ impl Layers {
             layer.step = launch.and_then(|launch| serving.index_at(launch.start(kernels.trace)));
         }
         mark_recomputed(&mut list);
-        let mut layers = Self { list, passes: Vec::new(), event_count: kernels.events.len() };
+        let mut layers = Self { list, passes: Vec::new(), has_backward: false, event_count: kernels.events.len() };
         layers.passes = layers.divide(kernels);
+        layers.has_backward = layers.passes.iter().any(|pass| pass.is_backward);
         layers
     }
 

@@ -57,10 +57,9 @@ pub fn candidates(stack: &Stack, jobs: &[Assignment], workload: &Workload) -> Sh
     let divides = |degree: &u64| *degree > 1 && stack.model.heads.is_multiple_of(*degree);
     let named = inferred::named_group_size(kernels.name(reductions[0])).or(recorded_group_size(stack, reductions[0]));
     // An engine's copies of a model have a world each, unless they exchange tokens. In training they share one.
-    let trains = stack.layers.passes.iter().any(|pass| pass.is_backward);
     let gathers =
         stack.inner_layers().any(|it| collective(stack.layers.after(it), &|kind| kind == AllGather).is_some());
-    let has_one_copy = !trains && !gathers && exchanges == 0;
+    let has_one_copy = !stack.layers.has_backward && !gathers && exchanges == 0;
     let named = named.or(world.filter(|&ranks| has_one_copy && ranks <= 8)).filter(divides);
     let is_possible = |degree: &u64| divides(degree) && world.is_none_or(|ranks| ranks.is_multiple_of(*degree));
     let others = TENSOR_DEGREES.into_iter().filter(|degree| is_possible(degree) && Some(*degree) != named);

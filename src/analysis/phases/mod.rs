@@ -6,6 +6,7 @@ mod tests;
 mod times;
 mod training;
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use ranges::UserRanges;
@@ -23,13 +24,36 @@ use crate::trace::{Gpu, Interval, Nanos, Trace};
 const ALL_TIME: Interval = Interval { start: Nanos::MIN, end: Nanos::MAX };
 const SERVING_PHASES: [Phase; 4] = [Phase::Prefill, Phase::Mixed, Phase::Decode, Phase::Draft];
 
-/// The mean step of each serving phase, or the parts of a training step. Any other program has none.
-pub fn phases(
+/// A steady step, divided in two ways.
+pub struct Division {
+    /// The mean step of each serving phase, or the parts of a training step. Any other program has none.
+    pub phases: Vec<PhaseTimes>,
+    /// What each of the program's own ranges launches, the longest first.
+    pub ranges: Vec<PhaseTimes>,
+}
+
+/// `training` has the phase of each event of `steady`, if the program trains.
+pub fn divide(
     trace: &Trace,
+    gpu: &Gpu,
     analysis: &Analysis,
     program: Option<&ReplayProgram>,
     steady: &StepSample,
-) -> Vec<PhaseTimes> {
+    training: Option<&[TrainingPhase]>,
+) -> Division {
+    let times = LazyCell::new(|| EventTimes::of(trace, analysis, program, steady));
+    let mut division = Division { phases: by_serving_phase(trace, analysis, program), ranges: Vec::new() };
+    if let Some(of_event) = training.filter(|_| division.phases.is_empty()) {
+        division.phases = by_training_phase(analysis, of_event, &times);
+    }
+    let user_ranges = UserRanges::find(trace, gpu);
+    if !user_ranges.is_empty() {
+        division.ranges = by_range(trace, analysis, steady, &user_ranges, &times);
+    }
+    division
+}
+
+fn by_serving_phase(trace: &Trace, analysis: &Analysis, program: Option<&ReplayProgram>) -> Vec<PhaseTimes> {
     let mut phases = Vec::new();
     for phase in SERVING_PHASES {
         let steps = analysis.steps.list.iter().filter(|step| analysis.serving_phase(step) == Some(phase)).count();
@@ -38,31 +62,25 @@ pub fn phases(
             phases.push(times.mean(phase.name(), times.list.iter().copied().sum(), steps));
         }
     }
-    if let Some(of_event) = training_phases(trace, analysis, &steady.events).filter(|_| phases.is_empty()) {
-        let times = EventTimes::of(trace, analysis, program, steady);
-        let mut sums: BTreeMap<TrainingPhase, Times> = BTreeMap::new();
-        for (phase, &time) in of_event.into_iter().zip(&times.list) {
-            *sums.entry(phase).or_default() += time;
-        }
-        let steps = analysis.steps.steady().count();
-        phases.extend(sums.into_iter().map(|(phase, sum)| times.mean(phase.name(), sum, steps)));
-    }
     phases
 }
 
-/// What each of the program's own ranges launches in a steady step, the longest first.
-pub fn ranges(
-    trace: &Trace,
-    gpu: &Gpu,
-    analysis: &Analysis,
-    program: Option<&ReplayProgram>,
-    steady: &StepSample,
-) -> Vec<PhaseTimes> {
-    let user_ranges = UserRanges::find(trace, gpu);
-    if user_ranges.is_empty() {
-        return Vec::new();
+fn by_training_phase(analysis: &Analysis, of_event: &[TrainingPhase], times: &EventTimes) -> Vec<PhaseTimes> {
+    let mut sums: BTreeMap<TrainingPhase, Times> = BTreeMap::new();
+    for (&phase, &time) in of_event.iter().zip(&times.list) {
+        *sums.entry(phase).or_default() += time;
     }
-    let times = EventTimes::of(trace, analysis, program, steady);
+    let steps = analysis.steps.steady().count();
+    sums.into_iter().map(|(phase, sum)| times.mean(phase.name(), sum, steps)).collect()
+}
+
+fn by_range(
+    trace: &Trace,
+    analysis: &Analysis,
+    steady: &StepSample,
+    user_ranges: &UserRanges,
+    times: &EventTimes,
+) -> Vec<PhaseTimes> {
     let launches = ranges::Launches::of(trace, analysis, &steady.events);
     // With the sum up to each launch, a range costs the same however much it launches.
     let mut sums = vec![Times::default()];

@@ -106,7 +106,7 @@ fn mark_ends_of_steps(trace: &Trace, analysis: &Analysis, events: &[usize], phas
 /// Autograd numbers an op only while it records a graph, which it does in the backward pass only to recompute.
 fn is_recomputed(trace: &Trace, analysis: &Analysis, event: &Event) -> bool {
     let Analysis { tree, origins, .. } = analysis;
-    if let Some(label) = event.call.and_then(|call| analysis.rows[analysis.calls[call].row].inferred.as_ref())
+    if let Some(label) = analysis.row_of(event).and_then(|row| row.inferred.as_ref())
         && label.is_recomputed()
     {
         return true;

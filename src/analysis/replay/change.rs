@@ -104,8 +104,7 @@ impl Change {
 
     fn scale_category(&mut self, analysis: &Analysis, category: Category, factor: f64) {
         for (edit, event) in self.event_edits.iter_mut().zip(&analysis.events) {
-            let row = event.call.map(|call| &analysis.rows[analysis.calls[call].row]);
-            if row.is_some_and(|row| row.category == category && !row.transfer) {
+            if analysis.row_of(event).is_some_and(|row| row.category == category && !row.transfer) {
                 edit.factor *= factor;
             }
         }

@@ -105,6 +105,11 @@ impl Totals {
         }
     }
 
+    /// The mean share of a call that is in the window. A chosen range may clip some.
+    pub fn share_inside(&self) -> f64 {
+        self.calls_inside / self.calls as f64
+    }
+
     /// Adds a call that takes `time`, of which `inside` is in the window.
     pub(super) fn add_call(&mut self, inside: Nanos, time: Nanos) {
         self.calls += 1;

@@ -106,13 +106,8 @@ pub fn draw(bars: &[Bar], width: f64) -> Drawing {
     }
     drawing.height = bars.len() as f64 * ROW;
     let is_shown = |part: &&Part| bars.iter().flat_map(Bar::shown_parts).any(|shown| shown.label == part.label);
-    let mut legend: Vec<(&str, Themed)> = Vec::new();
-    for part in bars.iter().flat_map(|bar| &bar.parts).filter(is_shown) {
-        if !legend.iter().any(|(label, _)| *label == part.label) {
-            legend.push((&part.label, part.colour));
-        }
-    }
-    legend.extend(bars.iter().any(|bar| bar.host_ms.is_some()).then_some((HOST, host_colour)));
-    drawing.legend(legend);
+    let parts = bars.iter().flat_map(|bar| &bar.parts).filter(is_shown).map(|part| (part.label.as_str(), part.colour));
+    let host = bars.iter().any(|bar| bar.host_ms.is_some()).then_some((HOST, host_colour));
+    drawing.legend(parts.chain(host));
     drawing
 }

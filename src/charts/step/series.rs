@@ -89,9 +89,7 @@ fn scatter(
             lines: details(step),
             item,
         });
-        if !legend.iter().any(|(known, _)| *known == label) {
-            legend.push((label, colour));
-        }
+        legend.push((label, colour));
     }
     drawing.height = BOTTOM + AXIS;
     drawing.legend(legend.iter().map(|(label, colour)| (label.as_str(), *colour)));

@@ -46,8 +46,7 @@ pub fn add_to(kernels: &mut [Kernel], context: &Context) {
     for call in &analysis.calls {
         let Some(longest) = analysis.events_of(call).min_by_key(|event| Reverse(event.duration())) else { continue };
         let (row, time) = (&analysis.rows[call.row], longest.duration() as f64);
-        // A range may hold only a part of some calls.
-        let inside = row.totals.calls_inside / row.totals.calls as f64;
+        let inside = row.totals.share_inside();
         let flops =
             row.cost.as_ref().filter(|cost| cost.work != Work::Measured { has_flops: false }).map(|cost| cost.flops);
         let totals = by_name.entry(longest.name).or_default();

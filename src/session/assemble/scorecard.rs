@@ -51,8 +51,7 @@ impl StepWork {
             if analysis.event_ids(call)[0] != index {
                 continue;
             }
-            // A call that a chosen range clips counts by the part that is inside.
-            let share = row.totals.calls_inside / row.totals.calls as f64;
+            let share = row.totals.share_inside();
             work.bytes += share * cost.bytes.unwrap_or(0.0);
             if cost.unit == Unit::Matrix {
                 let flops = share * cost.flops;

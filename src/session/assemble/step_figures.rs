@@ -3,10 +3,11 @@
 use super::{folded_layer, scorecard};
 use crate::analysis::gaps::Cause;
 use crate::analysis::inference::FoundLayers;
+use crate::analysis::overhead;
+use crate::analysis::phases::{self, Division};
 use crate::analysis::replay::ReplayProgram;
 use crate::analysis::sample::StepSample;
 use crate::analysis::throughput::Counter;
-use crate::analysis::{overhead, phases};
 use crate::findings::Context;
 use crate::fixes::StepTimes;
 use crate::math::percent;
@@ -38,11 +39,12 @@ impl StepFigures {
         let layers = FoundLayers::among(trace, gpu, analysis, &sample.events);
         let training = phases::training_phases(trace, analysis, &sample.events);
         let batch = Counter { trace, analysis, sample: &sample, layers: &layers, phases: training.as_deref() }.batch();
-        let mut ranges = phases::ranges(trace, gpu, analysis, program, &sample);
+        let Division { phases, mut ranges } =
+            phases::divide(trace, gpu, analysis, program, &sample, training.as_deref());
         ranges.truncate(MAX_RANGES);
         Self {
             scorecard: Some(scorecard::scorecard(context, &sample, training.as_deref(), batch, times.total)),
-            phases: phases::phases(trace, analysis, program, &sample),
+            phases,
             ranges,
             layers: folded_layer::fold(context, &sample, &layers),
             overhead: program.map(|_| profiler_overhead(context, &sample, &times)),

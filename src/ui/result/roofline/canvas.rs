@@ -84,9 +84,11 @@ pub fn answer_with_svg(event: &Event, extent: Extent, draw: impl FnOnce(&Drawing
     _ = Reflect::set(&request, &"svg".into(), &svg.into());
 }
 
+/// Its quotes are single ones, so that it can stand in an attribute of an SVG.
 pub fn font_family(canvas: &HtmlCanvasElement) -> String {
     let style = window().get_computed_style(canvas).ok().flatten();
-    style.and_then(|style| style.get_property_value("font-family").ok()).unwrap_or("sans-serif".into())
+    let family = style.and_then(|style| style.get_property_value("font-family").ok());
+    family.unwrap_or("sans-serif".into()).replace('"', "'")
 }
 
 /// Moves the `active` one of a chart's `count` parts by a key, or follows it.

@@ -51,7 +51,7 @@ pub fn Chart(roofline: Roofline) -> AnyView {
     let draw_vector = move |event: Event| {
         let (Some(canvas), Some(extent), Some(plot)) = (node.get(), extent.get(), plot.get()) else { return };
         canvas::answer_with_svg(&event, extent, |area, theme| {
-            _ = plot.draw(area, theme, &canvas::font_family(&canvas).replace('"', "'"), |index| mark(index, theme));
+            _ = plot.draw(area, theme, &canvas::font_family(&canvas), |index| mark(index, theme));
         });
     };
 

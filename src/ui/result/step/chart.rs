@@ -47,7 +47,7 @@ pub fn chart(
     });
     let draw_vector = move |event: Event| {
         let (Some(canvas), Some(extent)) = (node.get(), extent.get()) else { return };
-        let font = canvas::font_family(&canvas).replace('"', "'");
+        let font = canvas::font_family(&canvas);
         canvas::answer_with_svg(&event, extent, |area, theme| _ = drawing.read().draw(area, theme, &font));
     };
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { traceFile } from "../support/kineto.mjs";
-import { chooseFiles, download, openPage, ridgepoint, waitForReport } from "../support/page.mjs";
+import { chooseFiles, download, ridgepoint, start, waitForReport } from "../support/page.mjs";
 
 const products = (name, large, small) => {
   const calls = [
@@ -23,19 +23,6 @@ const button = (scope, name) => scope.getByRole("button", { name });
 const compareWith = (page, files) => page.getByLabel("Compare with", { exact: true }).setInputFiles(files);
 const says = (page, text) => page.getByText(text).first().waitFor();
 const pixels = (page) => page.locator("#roofline canvas").evaluate((canvas) => canvas.toDataURL());
-
-async function start(t, trace) {
-  const { page, errors, close } = await openPage();
-  t.after(async () => {
-    await close();
-    assert.deepEqual(errors, []);
-  });
-  if (trace) {
-    await chooseFiles(page, trace);
-    await waitForReport(page);
-  }
-  return page;
-}
 
 test("two traces are compared, sorted, swapped and parted", async (t) => {
   const page = await start(t, SLOW);

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { traceFile } from "../support/kineto.mjs";
-import { chooseFiles, download, openPage, waitForReport } from "../support/page.mjs";
+import { chooseFiles, download, start } from "../support/page.mjs";
 
 /** In milliseconds: `first` from 0 to 2, idle to 3, `second` to 4. */
 const PRODUCTS = [
@@ -18,17 +18,6 @@ const chosen = (page, kind, name) =>
   page.getByRole("region", { name: `Chosen ${kind}` }).getByRole("heading", { name, exact: true }).waitFor();
 const status = (page, text) => page.getByRole("status").getByText(text, { exact: true }).waitFor();
 const total = async (page) => JSON.parse((await download(page, "Download JSON")).text).timeline_ms.total;
-
-async function start(t, trace, options) {
-  const { page, errors, close } = await openPage(options);
-  t.after(async () => {
-    await close();
-    assert.deepEqual(errors, []);
-  });
-  await chooseFiles(page, trace);
-  await waitForReport(page);
-  return page;
-}
 
 /** Opens the timeline. Returns where a time, in milliseconds, lies on the stream's lane. */
 async function openTimeline(page) {

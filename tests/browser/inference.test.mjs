@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { transformerFile } from "../support/kineto.mjs";
-import { chooseFiles, download, openPage, waitForReport } from "../support/page.mjs";
+import { chooseFiles, downloadedReport, start } from "../support/page.mjs";
 
 const CONFIG = {
   architectures: ["SyntheticForCausalLM"],
@@ -22,22 +22,15 @@ const configFile = (changes = {}) => ({
   buffer: Buffer.from(JSON.stringify({ ...CONFIG, ...changes })),
 });
 
-async function start(t, options) {
-  const { page, errors, close } = await openPage();
-  t.after(async () => {
-    await close();
-    assert.deepEqual(errors, []);
-  });
-  await chooseFiles(page, transformerFile(options));
-  await waitForReport(page);
+async function startWithTransformer(t, options) {
+  const page = await start(t, transformerFile(options));
   return { page, roofline: page.locator("#roofline") };
 }
 
-const downloadedReport = async (page) => JSON.parse((await download(page, "Download JSON")).text);
 const qkvFlops = (report) => report.operations.find((op) => op.inferred?.role === "QKV projection")?.flops;
 
 test("the roofline asks for the model, and a suggested one fills it", async (t) => {
-  const { page, roofline } = await start(t, { tokens: [32] });
+  const { page, roofline } = await startWithTransformer(t, { tokens: [32] });
   await roofline.locator(".prompt").getByText("config.json").first().waitFor();
   await roofline.getByRole("button", { name: "Use Llama 3.2 1B" }).click();
   await roofline.getByRole("button", { name: "Model and batch" }).waitFor();
@@ -46,7 +39,7 @@ test("the roofline asks for the model, and a suggested one fills it", async (t) 
 });
 
 test("a config joins the open trace, and the form gives the batch that the trace lacks", async (t) => {
-  const { page, roofline } = await start(t, {});
+  const { page, roofline } = await startWithTransformer(t, {});
   await chooseFiles(page, configFile());
   const batch = roofline.getByLabel("Sequences in a step");
   await batch.fill("many");
@@ -61,7 +54,7 @@ test("a config joins the open trace, and the form gives the batch that the trace
 });
 
 test("a config that does not fit is named and not used", async (t) => {
-  const { page, roofline } = await start(t, { tokens: [32] });
+  const { page, roofline } = await startWithTransformer(t, { tokens: [32] });
   await roofline.getByLabel("Add config.json").setInputFiles(configFile({ num_hidden_layers: 20 }));
   await roofline.locator(".prompt").getByText("the model has 20").waitFor();
   const report = await downloadedReport(page);

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { traceFile } from "../support/kineto.mjs";
-import { chooseFiles, download, openPage, waitForReport } from "../support/page.mjs";
+import { chooseFiles, download, start, waitForReport } from "../support/page.mjs";
 
 const HEADER = [
   "ID;Kernel Name;CC;launch__sm_count;launch__grid_size;launch__block_size;launch__registers_per_thread",
@@ -20,18 +20,14 @@ const COUNTERS = `${HEADER}
 
 const csvFile = (text) => ({ name: "counters.csv", mimeType: "text/csv", buffer: Buffer.from(text) });
 
-async function start(t, files) {
-  const { page, errors, close } = await openPage();
-  t.after(async () => {
-    await close();
-    assert.deepEqual(errors, []);
-  });
+async function startChoosing(t, files) {
+  const page = await start(t);
   await chooseFiles(page, files);
   return page;
 }
 
 test("counters alone give a report with a class, advice and no timeline", async (t) => {
-  const page = await start(t, csvFile(COUNTERS));
+  const page = await startChoosing(t, csvFile(COUNTERS));
   await waitForReport(page);
   assert.match(await page.locator("#bottleneck").innerText(), /Class\s+Memory-bound.*Makespan\s+3.00 ms/s);
   await page.locator("#kernels").getByRole("heading", { name: "Uncoalesced access in scatter" }).waitFor();
@@ -43,7 +39,7 @@ test("counters alone give a report with a class, advice and no timeline", async 
 });
 
 test("the calculator starts from the chosen kernel and follows each change", async (t) => {
-  const page = await start(t, csvFile(COUNTERS));
+  const page = await startChoosing(t, csvFile(COUNTERS));
   const says = (text) => page.locator(".occupancy").getByText(text).waitFor();
   const curve = () => page.getByRole("img", { name: "against threads" }).locator("polyline").getAttribute("points");
   await says(/^50.0% theoretical occupancy: 4 blocks .* limited by registers/);
@@ -65,7 +61,7 @@ test("counters dropped with a trace put an op that has no model on its roofline"
     { size: 1000, us: 100 },
     { op: "demo::scatter", kernel: "void demo::scatter<float>(float*)", us: 2000 },
   ]);
-  const page = await start(t, [trace, csvFile(COUNTERS)]);
+  const page = await startChoosing(t, [trace, csvFile(COUNTERS)]);
   await page.getByRole("application", { name: "Roofline chart" }).press("Home");
   // The work is the counters' and the time is the trace's: 10⁹ FLOPs in 2 ms.
   const tooltip = await page.locator(".tooltip").innerText();
@@ -74,6 +70,6 @@ test("counters dropped with a trace put an op that has no model on its roofline"
 });
 
 test("a table that lacks a column is refused with the column's name", async (t) => {
-  const page = await start(t, csvFile(COUNTERS.replace("Kernel Name", "Label")));
+  const page = await startChoosing(t, csvFile(COUNTERS.replace("Kernel Name", "Label")));
   await page.getByRole("alert").getByText("Kernel Name").waitFor();
 });

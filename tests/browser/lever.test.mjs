@@ -3,20 +3,15 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { traceFile } from "../support/kineto.mjs";
-import { chooseFiles, download, openPage, waitForReport } from "../support/page.mjs";
+import { chooseFiles, downloadedReport, openPage, start, waitForReport } from "../support/page.mjs";
 
-async function start(t) {
-  const { page, errors, close } = await openPage();
-  t.after(async () => {
-    await close();
-    assert.deepEqual(errors, []);
-  });
+async function startWithExample(t) {
+  const page = await start(t);
   await page.getByRole("button", { name: "Try a synthetic example" }).click();
   await waitForReport(page);
   return { page, report: await downloadedReport(page) };
 }
 
-const downloadedReport = async (page) => JSON.parse((await download(page, "Download JSON")).text);
 const times = (speedup) => `${speedup.toFixed(2)}×`;
 
 /** The result that a prediction's experiment would write if its candidate gained nothing. */
@@ -37,7 +32,7 @@ function resultWithoutGain(report, prediction, vendor = "NVIDIA") {
 }
 
 test("the lever is shown with the report's gain, and ticking it replays that gain", async (t) => {
-  const { page, report } = await start(t);
+  const { page, report } = await startWithExample(t);
   const gain = times(report.next_lever.predicted_speedup);
   await page.locator("#lever").getByText(gain, { exact: true }).waitFor();
 
@@ -51,7 +46,7 @@ test("the lever is shown with the report's gain, and ticking it replays that gai
 });
 
 test("the first screen says what limits the step, what to change, where and for what gain", async (t) => {
-  const { page, report } = await start(t);
+  const { page, report } = await startWithExample(t);
   const [fix] = report.fixes;
   const inView = async (locator) => {
     const { y, height } = await locator.boundingBox();
@@ -69,7 +64,7 @@ test("the first screen says what limits the step, what to change, where and for 
 });
 
 test("the brief and the code are copied", async (t) => {
-  const { page, report } = await start(t);
+  const { page, report } = await startWithExample(t);
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   const copied = async (button) => {
     await button.click();
@@ -83,7 +78,7 @@ test("the brief and the code are copied", async (t) => {
 });
 
 test("a fix holds its findings and their experiment, and a result without a gain refutes it", async (t) => {
-  const { page, report } = await start(t);
+  const { page, report } = await startWithExample(t);
   const prediction = report.predictions.find((each) => each.finding?.tier === "fusion");
   const finding = page.locator(`#fusion-p${prediction.finding.rank}`);
   assert.equal(await finding.count(), 0);
@@ -104,14 +99,14 @@ test("a fix holds its findings and their experiment, and a result without a gain
 });
 
 test("a result that is not evidence says so without a click", async (t) => {
-  const { page, report } = await start(t);
+  const { page, report } = await startWithExample(t);
   await chooseFiles(page, resultWithoutGain(report, report.predictions[0], null));
   await page.locator("#lever").getByText("not evidence, because it ran on a CPU").waitFor();
   await page.locator("#warnings").getByText("It changes no figure.").waitFor();
 });
 
 test("one step can be picked, and the whole window again", async (t) => {
-  const { page, report } = await start(t);
+  const { page, report } = await startWithExample(t);
   await page.getByLabel("Step", { exact: true }).selectOption("2");
   await page.getByText("A chosen part").waitFor();
   assert.equal((await downloadedReport(page)).timeline_ms.total, report.steps.list[2].time_ms);

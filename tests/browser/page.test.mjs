@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 
 import { traceFile } from "../support/kineto.mjs";
-import { chooseFiles, download, openPage, waitForReport } from "../support/page.mjs";
+import { chooseFiles, download, downloadedReport, start, waitForReport } from "../support/page.mjs";
 
 /** 2 × 1000³ FLOPs in 2 ms is 1 TFLOPS, and 2 × 2000³ in 1 ms is 16. The GPU is idle for 1 ms of 4. */
 const PRODUCTS = [
@@ -17,21 +17,6 @@ const button = (scope, name) => scope.getByRole("button", { name });
 const chart = (page) => page.getByRole("application", { name: "Roofline chart" });
 const pixels = (page) => page.locator("canvas").evaluate((canvas) => canvas.toDataURL());
 const hasFocus = (locator) => locator.and(locator.page().locator(":focus")).waitFor();
-const downloadedReport = async (page) => JSON.parse((await download(page, "Download JSON")).text);
-
-/** Opens the page, and a trace if one is given. The test fails if the page logs an error. */
-async function start(t, trace, options) {
-  const { page, errors, close } = await openPage(options);
-  t.after(async () => {
-    await close();
-    assert.deepEqual(errors, []);
-  });
-  if (trace) {
-    await chooseFiles(page, trace);
-    await waitForReport(page);
-  }
-  return page;
-}
 
 async function startWithExample(t, options) {
   const page = await start(t, undefined, options);

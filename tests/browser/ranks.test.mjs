@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { traceFile } from "../support/kineto.mjs";
-import { chooseFiles, download, openPage, ridgepoint, waitForReport } from "../support/page.mjs";
+import { chooseFiles, download, downloadedReport, openForTest, ridgepoint, start, waitForReport } from "../support/page.mjs";
 
 const RANKS = [0, 1, 2, 3];
 
@@ -22,17 +22,6 @@ function rankFile(rank, name = `rank${rank}.json`) {
   return { ...file, buffer: Buffer.from(JSON.stringify(trace)) };
 }
 
-async function start(t, files) {
-  const opened = await openPage();
-  t.after(async () => {
-    await opened.close();
-    assert.deepEqual(opened.errors, []);
-  });
-  await chooseFiles(opened.page, files);
-  await waitForReport(opened.page);
-  return opened;
-}
-
 async function onDisk(t, files) {
   const folder = await mkdtemp(join(tmpdir(), "ranks-"));
   t.after(() => rm(folder, { recursive: true }));
@@ -41,7 +30,6 @@ async function onDisk(t, files) {
 }
 
 const rankButton = (page, rank, pressed) => page.getByRole("button", { name: `Rank ${rank}`, exact: true, pressed });
-const downloadedReport = async (page) => JSON.parse((await download(page, "Download JSON")).text);
 
 async function pick(page, rank) {
   await rankButton(page, rank).click();
@@ -51,7 +39,9 @@ async function pick(page, rank) {
 test("the straggler is named, and each rank's report is the command's", async (t) => {
   const files = RANKS.map((rank) => rankFile(rank));
   const paths = await onDisk(t, files);
-  const { page, requests } = await start(t, paths.toReversed());
+  const { page, requests } = await openForTest(t);
+  await chooseFiles(page, paths.toReversed());
+  await waitForReport(page);
   const requested = [...requests];
   assert.match(await page.locator("#ranks").innerText(), /The other ranks wait for rank 2/);
   assert.equal(await page.locator("#ranks").getByRole("img").count(), RANKS.length);
@@ -69,7 +59,7 @@ test("the straggler is named, and each rank's report is the command's", async (t
 for (const [how, ranks] of Object.entries({ "through the pool": [3, 1, 0], "one after another": [3, 0] })) {
   test(`files of one name, read ${how}, survive an unreadable one`, async (t) => {
     const broken = { name: "broken.json", mimeType: "application/json", buffer: Buffer.from("not a trace") };
-    const { page } = await start(t, [broken, ...ranks.map((rank) => rankFile(rank, "trace.json"))]);
+    const page = await start(t, [broken, ...ranks.map((rank) => rankFile(rank, "trace.json"))]);
     await pick(page, 3);
     const report = await downloadedReport(page);
     assert.equal(report.ranks.count, ranks.length);
@@ -82,7 +72,7 @@ for (const [how, ranks] of Object.entries({ "through the pool": [3, 1, 0], "one 
 test("a rank whose file has gone is refused, and the report stays", async (t) => {
   const files = RANKS.map((rank) => rankFile(rank));
   const paths = await onDisk(t, files);
-  const { page } = await start(t, paths);
+  const page = await start(t, paths);
   await rm(paths[1]);
   await rankButton(page, 1).click();
   await page.getByRole("alert").getByText("rank1.json").waitFor();

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { traceFile, transformerFile } from "../support/kineto.mjs";
-import { chooseFiles, download, openPage, waitForReport } from "../support/page.mjs";
+import { download, downloadedReport, start } from "../support/page.mjs";
 
 /** Six steps of a 1 ms forward and a 2 ms backward product. Step 3 first waits for `pauseUs`. */
 const training = ({ pauseUs = 0, name = "trace.json" } = {}) =>
@@ -15,19 +15,7 @@ const training = ({ pauseUs = 0, name = "trace.json" } = {}) =>
     { name },
   );
 
-async function start(t, file) {
-  const { page, errors, close } = await openPage();
-  t.after(async () => {
-    await close();
-    assert.deepEqual(errors, []);
-  });
-  await chooseFiles(page, file);
-  await waitForReport(page);
-  return page;
-}
-
 const chart = (page, name) => page.getByRole("application", { name: `${name} chart` });
-const downloadedReport = async (page) => JSON.parse((await download(page, "Download JSON")).text);
 const scores = async (page) => (await page.locator(".scorecard > div").allInnerTexts()).map((it) => it.split(/\n+/));
 
 test("the scorecard of a training step has its time and MFU, and asks for the batch", async (t) => {

@@ -1,4 +1,5 @@
 // Drives the built site in a real Chromium.
+import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
@@ -56,6 +57,35 @@ export async function openPage({ base, site = SITE, flags, ...contextOptions } =
 }
 
 /**
+ * Opens the page until a test ends. The test fails if the page logs an error.
+ * @param {import("node:test").TestContext} t
+ * @param {Parameters<typeof openPage>[0]} [options]
+ */
+export async function openForTest(t, options) {
+  const opened = await openPage(options);
+  t.after(async () => {
+    await opened.close();
+    assert.deepEqual(opened.errors, []);
+  });
+  return opened;
+}
+
+/**
+ * Opens the page for a test, with the report of any `files`.
+ * @param {import("node:test").TestContext} t
+ * @param {Files} [files]
+ * @param {Parameters<typeof openPage>[0]} [options]
+ */
+export async function start(t, files, options) {
+  const { page } = await openForTest(t, options);
+  if (files) {
+    await chooseFiles(page, files);
+    await waitForReport(page);
+  }
+  return page;
+}
+
+/**
  * Gives files to the page without waiting for the outcome.
  * @param {Page} page
  * @param {Files} files Paths, or `{ name, mimeType, buffer }`.
@@ -77,6 +107,11 @@ export function waitForReport(page) {
 export async function download(page, button) {
   const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: button }).click()]);
   return { name: file.suggestedFilename(), text: await readFile(await file.path(), "utf8") };
+}
+
+/** @param {Page} page */
+export async function downloadedReport(page) {
+  return JSON.parse((await download(page, "Download JSON")).text);
 }
 
 /**

@@ -40,15 +40,6 @@ function vector(canvas, dark) {
 }
 
 /**
- * @param {HTMLCanvasElement} canvas
- * @param {boolean} dark
- */
-export function canvasUrl(canvas, dark) {
-  const svg = vector(canvas, dark);
-  return svg ? svgUrl(svg) : canvas.toDataURL();
-}
-
-/**
  * @param {Element} sheet
  * @param {CSSStyleDeclaration} style
  * @param {{ x: number, y: number, width: number, height: number }} box

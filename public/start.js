@@ -1,16 +1,14 @@
 // Starts the app, or says why it cannot start. The page and its workers run one WebAssembly module.
 import { toPng, toSvg } from "./picture.js";
-import { toHtml } from "./snapshot.js";
+import { fetchServedFiles, hasServedFiles } from "./served.js";
 
 /**
- * Saves the page's own layout as a file.
+ * Saves a chart, as the page has laid it out, as a picture.
  * @param {Element} element
- * @param {"html" | "png" | "svg"} format
+ * @param {"png" | "svg"} format
  */
 async function capture(element, format) {
-  if (format === "png") return toPng(element);
-  if (format === "svg") return new Blob([toSvg(element)], { type: "image/svg+xml" });
-  return new Blob([await toHtml(element)], { type: "text/html;charset=utf-8" });
+  return format === "png" ? toPng(element) : new Blob([toSvg(element)], { type: "image/svg+xml" });
 }
 
 /** @param {string} name */
@@ -48,7 +46,7 @@ try {
   const packed = document.getElementById("module");
   const [bindings, code] = await (packed ? embeddedProgram(packed) : hostedProgram());
   const module = await WebAssembly.compile(code);
-  Object.assign(globalThis, { ridgepoint: { bindings, module, capture } });
+  Object.assign(globalThis, { ridgepoint: { bindings, module, capture, fetchServedFiles, hasServedFiles } });
   await wasm_bindgen({ module_or_path: module });
 } catch (error) {
   const alert = document.createElement("p");

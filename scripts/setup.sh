@@ -99,6 +99,11 @@ need_wasm_tools() {
   cargo fetch --locked --quiet
 }
 
+need_maturin() {
+  have maturin || conda_program maturin maturin || cargo_install maturin --no-default-features ||
+    die "maturin is missing. Run 'pip install maturin'."
+}
+
 need_node() {
   have npm || { conda_install node nodejs && PATH="$TOOLS/node/bin:$PATH"; } ||
     die "Node.js 20.19 or later, with npm, is missing."
@@ -125,6 +130,7 @@ need_linters() {
   { cargo clippy --version && cargo fmt --version; } &>/dev/null || rustup component add clippy rustfmt ||
     die "clippy or rustfmt is missing."
   have shellcheck || conda_program shellcheck shellcheck || apt_install shellcheck || die "ShellCheck is missing."
+  have actionlint || conda_program actionlint actionlint || die "actionlint is missing. Put it, or conda, on the path."
 }
 
 # HolisticTraceAnalysis, which the benchmark compares the command with. It does not work with pandas 3.

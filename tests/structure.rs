@@ -10,8 +10,8 @@ const LAYERS: [&str; 22] = [
     "math", "simd", "text", "trace", "hardware", "model", "input", "import", "cost", "report", "analysis", "findings",
     "fixes", "compare", "charts", "render", "explore", "session", "worker", "ui", "cli", "bin",
 ];
-/// The crate's root, and the helpers that tests of any layer share.
-const NOT_LAYERS: [&str; 2] = ["lib", "testing"];
+/// The crate's root, the helpers that tests of any layer share, and the Python package around the command.
+const NOT_LAYERS: [&str; 3] = ["lib", "testing", "python"];
 
 struct Source {
     /// The modules from the crate's root down to this file.

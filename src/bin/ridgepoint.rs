@@ -1,6 +1,10 @@
 #[cfg(not(target_arch = "wasm32"))]
 fn main() -> std::process::ExitCode {
-    ridgepoint::cli::run()
+    #[cfg(feature = "page")]
+    let site = Some(&include_bytes!("../../target/site.tar.gz")[..]);
+    #[cfg(not(feature = "page"))]
+    let site = None;
+    ridgepoint::cli::run(site)
 }
 
 /// Cargo cannot limit a binary to some targets.

@@ -71,6 +71,16 @@ impl Themed {
         Self { light: colour(Theme::Light), dark: colour(Theme::Dark) }
     }
 
+    /// The colour of a part of a stacked bar.
+    pub fn segment(kind: SegmentKind, label: &str) -> Self {
+        Self::new(|theme| segment_of(kind, label, theme))
+    }
+
+    /// For the `style` of an element of class `tint`. The style sheet picks one of the two.
+    pub fn style(self) -> String {
+        format!("--light:{};--dark:{}", self.light.css(), self.dark.css())
+    }
+
     pub fn category(name: &str) -> Self {
         Self::new(|theme| category(name, theme))
     }

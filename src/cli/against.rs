@@ -6,23 +6,37 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::choices::Choices;
 use super::files::{self, InputFile};
-use super::{Failure, load, output};
+use super::{Failure, output};
 use crate::compare::{EXPORT_HEAD_BYTES, SavedPrediction, is_export};
 use crate::model::Workload;
 use crate::report::{Comparison, PredictionOutcome, Report};
-use crate::session::{ComparisonTarget, Options};
+use crate::session::ComparisonTarget;
 use crate::text::{fixed, precise_percentage};
 
 #[derive(Args)]
 #[group(skip)]
+#[command(next_help_heading = "Second trace")]
 pub struct Arguments {
-    /// Compare with this trace, the target. Repeat it to add graph capture traces
+    /// Compare with this trace, the target. Repeat it to add graph captures or other ranks
     #[arg(long, value_name = "FILE", group = "other")]
     against: Vec<PathBuf>,
     /// Check the prediction of this earlier trace, or of its JSON report
     #[arg(long, value_name = "FILE", group = "other")]
     since: Vec<PathBuf>,
+    /// As --device, for the trace of --against or --since
+    #[arg(long, value_name = "ID|FILE", requires = "other")]
+    against_device: Option<PathBuf>,
+    /// As --gpu, for that trace
+    #[arg(long, value_name = "N", requires = "other")]
+    against_gpu: Option<u32>,
+    /// As --rank, for that trace
+    #[arg(long, value_name = "N", requires = "other")]
+    against_rank: Option<u32>,
+    /// As --step, for that trace
+    #[arg(long, value_name = "N", requires = "other", value_parser = clap::value_parser!(u32).range(1..))]
+    against_step: Option<u32>,
     /// Exit with status 3 if FILE is more than this much slower than the other trace
     #[arg(long, value_name = "PERCENT", requires = "other", value_parser = parse_percent)]
     fail_on_regression: Option<f64>,
@@ -36,26 +50,38 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Arguments {
+    /// The paths of the second input. There are none without one.
+    pub fn paths(&self) -> &[PathBuf] {
+        if self.against.is_empty() { &self.since } else { &self.against }
+    }
+
     /// Reads the second input, if there is one. `output_path` is refused if it is one of that input's files. An
     /// earlier trace with no config of its own is given `workload`.
     pub fn open(&self, output_path: Option<&Path>, workload: Workload) -> Result<Option<ComparisonTarget>, Failure> {
-        let paths = if self.against.is_empty() { &self.since } else { &self.against };
-        if paths.is_empty() {
+        if self.paths().is_empty() {
             return Ok(None);
         }
-        let files = files::list(paths)?;
-        output::refuse_overwriting(output_path, files.iter().map(|file| &file.path))?;
+        let files = files::list(self.paths())?;
+        output::refuse_overwriting(output_path, files.iter().map(|file| &file.path).chain(&self.against_device))?;
+        let choices = Choices {
+            prefix: "--against-",
+            device: self.against_device.as_deref(),
+            gpu: self.against_gpu,
+            rank: self.against_rank,
+            step: self.against_step,
+        };
         if let [file] = &files[..]
             && let Some(export) = open_if_export(file)
         {
+            choices.refuse_for_export()?;
             let earlier = SavedPrediction::read(&file.name, export).map_err(Failure::Input)?;
             return Ok(Some(ComparisonTarget::Earlier(Box::new(earlier))));
         }
-        let mut session = load::load(&files)?;
+        let (mut session, options) = choices.open(&files, Workload::default())?;
         if self.since.is_empty() {
-            return Ok(Some(ComparisonTarget::Trace(Box::new(session), Box::default())));
+            return Ok(Some(ComparisonTarget::of(session, options)));
         }
-        let options = session.options_as_second(&Options::default(), workload);
+        let options = session.options_as_second(&options, workload);
         let earlier = SavedPrediction::of(&session.report(&options));
         Ok(Some(ComparisonTarget::Earlier(Box::new(earlier))))
     }
@@ -88,6 +114,11 @@ impl ComparedTimes {
         let cannot_judge = |why: &str| Failure::Input(format!("--fail-on-regression cannot judge these traces. {why}"));
         match (&report.comparison, &report.prediction_check) {
             (Some(comparison), _) if comparison.related => {
+                if let [Some(new), Some(old)] = comparison.traces.each_ref().map(|trace| trace.recorded_on.as_ref())
+                    && new != old
+                {
+                    return Err(cannot_judge(&format!("One was recorded on {new} and the other on {old}.")));
+                }
                 let [time_ms, baseline_ms] = comparison.total.time_ms;
                 Ok(Self { time_ms, baseline_ms, is_noise: comparison.total.noise })
             }
@@ -106,7 +137,7 @@ impl ComparedTimes {
 
 /// Opens the file if it is a JSON export. A pipe is not looked into, since that would use up its start.
 fn open_if_export(input: &InputFile) -> Option<impl Read + use<>> {
-    if !input.path.is_file() {
+    if input.is_pipe() {
         return None;
     }
     let mut file = File::open(&input.path).ok()?;

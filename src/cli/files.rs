@@ -2,33 +2,55 @@
 
 use std::collections::HashSet;
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
+use indicatif::ProgressBar;
+use same_file::Handle;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Failure;
+use super::progress::Counted;
 use crate::import;
 use crate::input::{Sink, is_clutter};
+
+/// What reports and messages call standard input.
+const STANDARD_INPUT: &str = "stdin";
 
 pub struct InputFile {
     /// Its own name, without any folder.
     pub name: String,
     /// Its name in the real path of its folder. This tells the loader which files belong together.
-    full_name: String,
+    pub full_name: String,
     pub path: PathBuf,
 }
 
 impl InputFile {
     fn at(path: &Path) -> Self {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let name = path.file_name().unwrap_or_default();
+        let name =
+            if is_standard_stream(path) { STANDARD_INPUT.as_ref() } else { path.file_name().unwrap_or_default() };
         let full_name = resolved(folder).join(name).to_string_lossy().into_owned();
         Self { name: name.to_string_lossy().into_owned(), full_name, path: path.to_owned() }
     }
 
-    pub fn unpack(&self, sink: &mut impl Sink) {
-        match File::open(&self.path) {
-            Ok(file) => pollster::block_on(import::unpack(&self.full_name, file, sink)),
+    /// `None` for a pipe or standard input, which can be read only once.
+    pub fn size(&self) -> Option<u64> {
+        let metadata = self.path.metadata().ok().filter(|_| !is_standard_stream(&self.path))?;
+        metadata.is_file().then_some(metadata.len())
+    }
+
+    pub fn is_pipe(&self) -> bool {
+        is_standard_stream(&self.path) || self.path.metadata().is_ok_and(|metadata| !metadata.is_file())
+    }
+
+    fn open(&self) -> io::Result<File> {
+        if is_standard_stream(&self.path) { Handle::stdin()?.as_file().try_clone() } else { File::open(&self.path) }
+    }
+
+    pub fn unpack(&self, sink: &mut impl Sink, bar: &ProgressBar) {
+        match self.open() {
+            Ok(reader) => pollster::block_on(import::unpack(&self.full_name, Counted { reader, bar }, sink)),
             Err(error) => {
                 sink.begin(&self.full_name);
                 sink.end(Some(error.into()));
@@ -37,14 +59,18 @@ impl InputFile {
     }
 }
 
+/// Whether a path is `-`, which stands for standard input or output.
+pub fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
 /// The files at or under these paths, each once however many links lead to it. They are sorted by name, so that neither
 /// the call nor the file system decides the order.
 pub fn list(paths: &[PathBuf]) -> Result<Vec<InputFile>, Failure> {
     let mut files = Vec::new();
     for path in paths {
-        let metadata =
-            path.metadata().map_err(|error| Failure::Input(format!("Cannot read {}: {error}.", path.display())))?;
-        if metadata.is_dir() {
+        let unreadable = |error| Failure::Input(format!("Cannot read {}: {error}.", path.display()));
+        if !is_standard_stream(path) && path.metadata().map_err(unreadable)?.is_dir() {
             files.extend(files_in_folder(path));
         } else {
             files.push(InputFile::at(path));

@@ -4,19 +4,20 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::choices::Choices;
 use super::workload::WorkloadArguments;
-use super::{Failure, devices, files, load, output};
+use super::{Failure, files, output};
 use crate::model::Workload;
-use crate::report::GpuChoice;
 use crate::session::{Options, Session, TimeRange};
-use crate::text::{counted, fixed};
+use crate::text::fixed;
 
 /// What to analyse.
 #[derive(Args)]
 pub struct InputArguments {
-    /// A trace, with any model config, graph capture traces, experiment results or other ranks; or a JSON export
+    /// A trace, with any model config, graph captures, counters, results or other ranks, as files or folders; or a JSON
+    /// export. `-` is standard input
     #[arg(value_name = "FILE", required = true)]
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
     /// Use the peaks of this built-in device or device file [default: detected from the trace]
     #[arg(long, value_name = "ID|FILE")]
     device: Option<PathBuf>,
@@ -50,31 +51,16 @@ impl InputArguments {
     /// Reads the files, and turns the arguments into options. `output_path` is refused if it is one of the inputs.
     pub fn open(&self, output_path: Option<&Path>) -> Result<(Session, Options), Failure> {
         let range = self.range()?;
-        let device = self.device.as_deref().map(|given| devices::choose("--device", given)).transpose()?;
         let files = files::list(&self.files)?;
         output::refuse_overwriting(output_path, files.iter().map(|file| &file.path).chain(&self.device))?;
-        let session = load::load(&files)?;
-        let needs_trace = device.is_some() || self.gpu.is_some() || self.rank.is_some() || self.step.is_some();
-        if needs_trace && session.is_reopened() {
-            return Err(Failure::Usage(
-                "--device, --gpu, --rank and --step need the trace, not its JSON export.".into(),
-            ));
-        }
+        let Self { gpu, rank, step, .. } = *self;
+        let choices = Choices { prefix: "--", device: self.device.as_deref(), gpu, rank, step };
+        let (mut session, mut options) = choices.open(&files, self.workload.workload())?;
         if range.is_some() && session.is_reopened() {
             return Err(Failure::Usage("--from-ms and --to-ms need the trace, not its JSON export.".into()));
         }
-        let workload = self.workload.workload();
-        if workload != Workload::default() && session.is_reopened() {
+        if options.workload != Workload::default() && session.is_reopened() {
             return Err(Failure::Usage("A model and its batch need the trace, not its JSON export.".into()));
-        }
-        let mut options = Options { gpu: self.gpu_index(&session)?, device, workload, ..Options::default() };
-        let mut session = load::reload_for_gpu(&files, session, &options)?;
-        if let Some(step) = self.step {
-            let steps = session.report(&options).steps.count();
-            if step as usize > steps {
-                return Err(Failure::Usage(format!("--step {step}: The trace has {}.", counted(steps as u64, "step"))));
-            }
-            options.step = Some(step as usize - 1);
         }
         if let Some(TimeRange { from_ms, .. }) = range {
             session.report(&options);
@@ -101,30 +87,4 @@ impl InputArguments {
         }
         Ok(Some(TimeRange { from_ms, to_ms }))
     }
-
-    /// The index among the session's GPUs of the one that `--gpu` and `--rank` name, if either is given.
-    fn gpu_index(&self, session: &Session) -> Result<Option<usize>, Failure> {
-        let gpus = session.gpus();
-        let not_found = |complaint: String| {
-            let present: Vec<_> = gpus.iter().map(|gpu| gpu.label.as_str()).collect();
-            Failure::Usage(format!("{complaint} The input holds: {}.", present.join("; ")))
-        };
-        let index = match (self.gpu, self.rank) {
-            (None, None) => return Ok(None),
-            (None, Some(rank)) => session
-                .gpu_of_rank(rank)
-                .ok_or_else(|| not_found(format!("--rank {rank}: There is no trace of that rank.")))?,
-            (Some(device), rank) => find_device(&gpus, device, rank).ok_or_else(|| {
-                let searched = rank.map_or("the trace".to_owned(), |rank| format!("rank {rank}"));
-                not_found(format!("--gpu {device}: That GPU has no activity in {searched}."))
-            })?,
-        };
-        Ok(Some(index))
-    }
-}
-
-/// The index of the GPU with this device number in `rank`, or else in the lowest rank that has such a GPU.
-fn find_device(gpus: &[GpuChoice], device: u32, rank: Option<u32>) -> Option<usize> {
-    let is_match = |gpu: &GpuChoice| gpu.device == device && (rank.is_none() || gpu.rank == rank);
-    (0..gpus.len()).filter(|&index| is_match(&gpus[index])).min_by_key(|&index| gpus[index].rank)
 }

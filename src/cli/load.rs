@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::thread;
 
 use super::files::InputFile;
-use super::{Failure, pool};
+use super::{Failure, pool, progress};
 use crate::input::{Fault, Sink};
 use crate::session::{Loader, Options, Session};
 
@@ -30,8 +30,7 @@ pub fn reload_for_gpu(files: &[InputFile], session: Session, options: &Options) 
     let Some(loader) = session.loader_for(options) else { return Ok(session) };
     // The old trace is freed before the new one is read.
     drop(session);
-    let is_pipe = |file: &InputFile| file.path.metadata().is_ok_and(|metadata| !metadata.is_file());
-    if files.iter().any(is_pipe) {
+    if files.iter().any(InputFile::is_pipe) {
         return Err(Failure::Usage(
             "Another rank has to be read again, which a pipe does not allow. Give files.".into(),
         ));
@@ -53,9 +52,10 @@ fn read(files: &[InputFile], loader: Loader) -> Result<Session, Failure> {
 }
 
 fn unpack(files: &[(usize, &InputFile)], mut sender: DeliverySender) {
+    let bar = progress::bar(files.iter().map(|&(_, file)| file));
     for &(index, file) in files {
         let _ = sender.deliveries.send(Delivery::File(index));
-        file.unpack(&mut sender);
+        file.unpack(&mut sender, &bar);
     }
 }
 

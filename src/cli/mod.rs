@@ -2,16 +2,19 @@
 
 mod against;
 mod analyze;
+mod choices;
 mod devices;
 mod experiment;
 mod files;
 mod input;
 mod load;
+mod open;
 mod output;
 mod pool;
+mod progress;
+mod server;
 mod workload;
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -19,12 +22,22 @@ use clap::{Parser, Subcommand};
 
 use crate::session::example;
 
+const INPUT_FORMATS: &str = "\
+Input is recognised by its content, and may be packed with gzip, zstd, zip or tar:
+  PyTorch         the profiler's JSON, with any graph capture traces, or a Perfetto trace
+  Nsight Systems  .nsys-rep or .qdrep, its SQLite export, or the CSV of a GPU trace or kernel summary
+  Nsight Compute  .ncu-rep, or its CSV
+  rocprofv3       JSON, CSV, a rocpd database or a Perfetto trace; counters also from rocprof-compute
+  JAX and XLA     .xplane.pb or .trace.json, from TensorFlow too
+  strix           the JSON of a simulation
+  Ridgepoint      a JSON export, or the result of an experiment";
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 with a report, 1 for input that cannot be analysed, 2 for a wrong call, 3 for a regression.";
+
 /// Turns a GPU profiler trace into a roofline report.
 #[derive(Parser)]
-#[command(name = "ridgepoint", version)]
-#[command(
-    after_help = "Exit status: 0 with a report, 1 for input that cannot be analysed, 2 for a wrong call, 3 for a regression."
-)]
+#[command(name = "ridgepoint", version, after_help = format!("{INPUT_FORMATS}\n\n{EXIT_STATUS}"))]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -32,10 +45,15 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Analyse a PyTorch profiler trace
-    Analyze(analyze::Arguments),
+    /// Analyse a profile, and write its report as Markdown, HTML, JSON or a brief
+    #[command(after_help = INPUT_FORMATS)]
+    Analyze(Box<analyze::Arguments>),
+    /// Serve the page on this machine, with these files open in it
+    #[command(after_help = INPUT_FORMATS)]
+    Open(open::Arguments),
     /// Write the Python script that tests a finding on a GPU
-    Experiment(experiment::Arguments),
+    #[command(after_help = INPUT_FORMATS)]
+    Experiment(Box<experiment::Arguments>),
     /// Write the Python script that measures a GPU's peaks into a device file
     Calibration {
         /// Write to this file instead of standard output
@@ -66,10 +84,12 @@ enum Failure {
     Regression(String),
 }
 
-/// Runs the command with the arguments of this process.
-pub fn run() -> ExitCode {
+/// Runs the command with the arguments of this process. `site` is the built page as a gzipped tar archive, if this
+/// build has it.
+pub fn run(site: Option<&[u8]>) -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Analyze(arguments) => analyze::run(&arguments),
+        Command::Open(arguments) => open::run(&arguments, site),
         Command::Experiment(arguments) => experiment::run(&arguments),
         Command::Calibration { output } => experiment::calibration(output),
         Command::Devices => output::write(None, devices::table().as_bytes()),
@@ -81,7 +101,6 @@ pub fn run() -> ExitCode {
         Err(Failure::Usage(message)) => (2, message),
         Err(Failure::Regression(message)) => (3, message),
     };
-    // With standard error closed too, the status is all that can be said.
-    let _ = writeln!(io::stderr(), "error: {}", output::for_terminal(&message));
+    output::say("error", &message);
     ExitCode::from(status)
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use super::files::InputFile;
+use super::progress;
 use crate::session::{Loader, TraceIndex};
 
 /// Each thread holds a whole trace. More threads would cost memory and gain little, as the disk is the limit by then.
@@ -11,14 +12,18 @@ const MAX_THREADS: usize = 8;
 
 /// Summarises the files that look like ranks. The index is empty for a drop that needs no pool.
 pub fn summarise(files: &[InputFile]) -> TraceIndex {
-    let sizes: Vec<u64> = files.iter().map(|file| file.path.metadata().map_or(0, |metadata| metadata.len())).collect();
+    let sizes: Vec<u64> = files.iter().map(|file| file.size().unwrap_or(0)).collect();
     let pooled = TraceIndex::files_to_pool(&sizes);
+    if pooled.is_empty() {
+        return TraceIndex::default();
+    }
+    let bar = progress::bar(pooled.iter().map(|&index| &files[index]));
     let next = AtomicUsize::new(0);
     let work = || {
         let mut trace_index = TraceIndex::default();
         while let Some(&index) = pooled.get(next.fetch_add(1, Ordering::Relaxed)) {
             let mut loader = Loader::summarising(index);
-            files[index].unpack(&mut loader);
+            files[index].unpack(&mut loader, &bar);
             trace_index.merge(loader.into_index());
         }
         trace_index

@@ -83,12 +83,13 @@ pub fn report(contexts: Both<&Context>, mut report: Report, second: &Report) -> 
     report.top_bottleneck = compute::top_bottleneck(contexts[0], &[]);
 
     let reports = [&report, second];
-    let comparison = Comparison {
+    let mut comparison = Comparison {
         timeline_ms: contexts[1].analysis.timeline.in_millis(),
         top_bottleneck: compute::top_bottleneck(contexts[1], &[]),
         traces: both(|side| ComparedTrace {
             file: reports[side].scope.files.first().cloned().unwrap_or_default(),
             platform: reports[side].platform().to_owned(),
+            recorded_on: reports[side].device.reported_name.clone(),
             steps: pair.step_pairing.steps[side].len() as u64,
             timeline_percent: changes::percentages(&total, &breakdown, side),
             matched_percent: pair.totals.matched_percent(side),
@@ -100,10 +101,7 @@ pub fn report(contexts: Both<&Context>, mut report: Report, second: &Report) -> 
         related,
         unlike_steps: verdict::unlike_steps(&pair),
         per_step: pair.step_pairing.per_step,
-        total: Change {
-            difference_percent: total.difference_percent.filter(|_| pair.step_pairing.mismatch.is_none()),
-            ..total
-        },
+        total,
         top_operations: (report.top_operations.iter())
             .map(|top| changes::category(&pair, &breakdown, &top.category))
             .collect(),
@@ -111,12 +109,25 @@ pub fn report(contexts: Both<&Context>, mut report: Report, second: &Report) -> 
         operations: changes::operations(&pair, reports),
         fused_kernels: fused.iter().map(|fused| fusion::kernels(&pair, fused, 1)).collect(),
     };
+    if !related {
+        remove_percentages(&mut comparison);
+    }
     report.verdict = verdict::verdict(&comparison);
     report.summary = extents(contexts) + &verdict::summary(&comparison);
     report.scope.synthetic |= second.scope.synthetic;
     report.notices = verdict::notices(&pair, &comparison, [&report, second]);
     replace_checks(&mut report, &comparison);
     Report { comparison: Some(comparison), ..report }
+}
+
+/// A percentage would read as a speed-up, which a difference between other work is not.
+fn remove_percentages(comparison: &mut Comparison) {
+    let Comparison { total, breakdown, top_operations, operations, .. } = comparison;
+    let parts = breakdown.iter_mut().map(|part| &mut part.change);
+    let rows = operations.iter_mut().map(|row| &mut row.change);
+    for change in parts.chain(rows).chain(top_operations).chain([total]) {
+        change.difference_percent = None;
+    }
 }
 
 /// Sentences that name a chosen step or range, or a cut file, in either trace. Each ends with a space.

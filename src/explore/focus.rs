@@ -17,7 +17,8 @@ use crate::trace::{GpuKind, TextMemo, millis};
 pub enum Focus {
     Operation(Key),
     Kernel(Key),
-    Finding(FindingRef),
+    /// The finding with this key, at whichever rank it now has. Without a key, the one at this rank.
+    Finding(FindingRef, Option<Key>),
     Category(String),
     Communication,
     Copies,
@@ -45,7 +46,7 @@ impl Focus {
     /// about.
     pub fn of_finding(report: &Report, at: FindingRef) -> Self {
         let finding = report.findings.system.get(at.rank.wrapping_sub(1)).filter(|_| at.tier == Tier::System);
-        let Some(finding) = finding else { return Self::Finding(at) };
+        let Some(finding) = finding else { return Self::Finding(at, Key::of_finding(report, at)) };
         let mentions = |parts: &[&str]| parts.iter().any(|part| finding.rule.contains(part));
         if mentions(&["communication", "overlap", "straggler"]) {
             Self::Communication
@@ -72,7 +73,7 @@ impl Focus {
                 let kernel = report.kernels.iter().find(|kernel| Key::of_kernel(&kernel.name) == *key)?;
                 text::short_kernel(&kernel.name)
             }
-            Self::Finding(finding) => finding.name(),
+            Self::Finding(at, key) => find_finding(report, *at, *key)?.name(),
             Self::Category(name) => name.clone(),
             Self::Communication => "communication".to_owned(),
             Self::Copies => "copies".to_owned(),
@@ -109,14 +110,17 @@ impl Focus {
                 let mut has_key = |name| name_matches.get(name, || Key::of_kernel(&trace.strings[name]) == *key);
                 events.map(|event| event.kind == GpuKind::Kernel && has_key(event.name)).collect()
             }
-            Self::Finding(FindingRef { tier: Tier::Compute, rank }) => {
-                events_of_rows(part, &compute_finding_rows(report, *rank))
-            }
-            Self::Finding(FindingRef { tier: Tier::Fusion, rank }) => {
-                let calls = fusion_finding_calls(context, *rank);
-                events.map(|event| event.call.is_some_and(|call| calls[call])).collect()
-            }
-            Self::Finding(_) | Self::Idle(_) => vec![false; part.events.len()],
+            Self::Finding(at, key) => match find_finding(report, *at, *key) {
+                Some(FindingRef { tier: Tier::Compute, rank }) => {
+                    events_of_rows(part, &compute_finding_rows(report, rank))
+                }
+                Some(FindingRef { tier: Tier::Fusion, rank }) => {
+                    let calls = fusion_finding_calls(context, rank);
+                    events.map(|event| event.call.is_some_and(|call| calls[call])).collect()
+                }
+                _ => vec![false; part.events.len()],
+            },
+            Self::Idle(_) => vec![false; part.events.len()],
             Self::Analysed => vec![true; part.events.len()],
             Self::Communication => events.map(|event| event.lane == Lane::Communication).collect(),
             Self::Copies => events.map(|event| event.lane == Lane::Copy).collect(),
@@ -129,6 +133,12 @@ impl Focus {
             }
         }
     }
+}
+
+/// Where in this report a selected finding is. Its old rank is tried first, in case two have its key.
+fn find_finding(report: &Report, at: FindingRef, key: Option<Key>) -> Option<FindingRef> {
+    let others = (1..=report.findings.count(at.tier)).map(|rank| FindingRef { rank, ..at });
+    [at].into_iter().chain(others).find(|&at| key.is_none() || Key::of_finding(report, at) == key)
 }
 
 pub fn contains_ignoring_case(text: &str, lowercase_part: &str) -> bool {

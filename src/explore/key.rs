@@ -1,8 +1,8 @@
-//! Stable identifiers for the rows of the tables and the frames of the flame graph.
+//! Stable identifiers for findings, the rows of the tables and the frames of the flame graph.
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::Operation;
+use crate::report::{Bound, FindingRef, Operation, Report, Tier};
 
 const FNV_PRIME: u64 = 0x100_0000_01b3;
 /// Ends each piece that is hashed. No text holds this byte.
@@ -21,6 +21,32 @@ impl Key {
 
     pub fn of_kernel(name: &str) -> Self {
         Self::default().then(name.as_bytes())
+    }
+
+    /// What a finding is about, whatever its rank and figures. `None` if the report has no such compute or fusion
+    /// finding.
+    pub fn of_finding(report: &Report, at: FindingRef) -> Option<Self> {
+        let index = at.rank.checked_sub(1)?;
+        let mut words: Vec<&str> = Vec::new();
+        match at.tier {
+            Tier::Compute => {
+                let evidence = &report.findings.compute.get(index)?.evidence;
+                words.push(&evidence.category);
+                if let Some(&row) = evidence.operations.first().filter(|_| !evidence.heuristic) {
+                    let operation = &report.operations[row];
+                    words
+                        .extend([operation.bound.map_or("", Bound::label), operation.library.as_deref().unwrap_or("")]);
+                }
+            }
+            Tier::Fusion => {
+                let finding = report.findings.fusion.get(index)?;
+                words.push(&finding.title);
+                words.extend(finding.evidence.kernels.iter().map(|kernel| kernel.operation.as_str()));
+                words.extend(finding.evidence.handoffs.iter().map(|handoff| handoff.tensor.as_str()));
+            }
+            Tier::System => return None,
+        }
+        Some(words.into_iter().fold(Self::default(), |key, word| key.then(word.as_bytes())))
     }
 
     pub fn of_operation(operation: &Operation) -> Self {

@@ -51,11 +51,23 @@ pub struct Route {
     pub zoom: Option<Interval>,
     /// The event whose details are open.
     pub event: Option<LanePoint>,
+    /// The id of the section or card of the report that a link leads to.
+    pub part: Option<String>,
 }
 
 impl Route {
+    /// What a fragment that is only the id of a part stands for.
+    pub fn of_part(id: &str) -> Self {
+        Self { part: (!id.is_empty()).then(|| id.to_owned()), ..Self::default() }
+    }
+
     /// The route as a fragment, without the `#`.
     pub fn fragment(&self) -> String {
+        if let Some(part) = &self.part
+            && *self == Self::of_part(part)
+        {
+            return percent_encode(part);
+        }
         let pair = |range: Interval| format!("{},{}", range.start, range.end);
         let parameters = [
             ("view", Some(self.view.key().to_owned())),
@@ -65,6 +77,7 @@ impl Route {
             ("select", self.focus.as_ref().map(format_focus)),
             ("zoom", self.zoom.map(pair)),
             ("event", self.event.map(|point| format!("{},{}", point.lane, point.time))),
+            ("at", self.part.as_deref().map(percent_encode)),
         ];
         let mut fragment = VERSION.to_owned();
         for (name, value) in parameters {
@@ -97,6 +110,7 @@ impl Route {
             focus: value("select").and_then(parse_focus),
             zoom: interval("zoom"),
             event: pair("event").and_then(|(lane, time)| Some(LanePoint { lane: lane.try_into().ok()?, time })),
+            part: value("at").and_then(percent_decode),
         })
     }
 }
@@ -112,7 +126,8 @@ fn format_focus(focus: &Focus) -> String {
     let (kind, value) = match focus {
         Focus::Operation(key) => ("op", hex(key)),
         Focus::Kernel(key) => ("kernel", hex(key)),
-        Focus::Finding(finding) => (finding.tier.name(), finding.rank.to_string()),
+        Focus::Finding(at, None) => (at.tier.name(), at.rank.to_string()),
+        Focus::Finding(at, Some(key)) => (at.tier.name(), format!("{}:{}", at.rank, hex(key))),
         Focus::Category(name) => ("category", percent_encode(name)),
         Focus::Communication => ("communication", String::new()),
         Focus::Copies => ("copies", String::new()),
@@ -127,8 +142,12 @@ fn format_focus(focus: &Focus) -> String {
 
 fn parse_focus(text: &str) -> Option<Focus> {
     let (kind, value) = text.split_once(':').unwrap_or((text, ""));
-    let key = || u64::from_str_radix(value, 16).ok().map(Key);
-    let finding = |tier| Some(Focus::Finding(FindingRef { tier, rank: value.parse().ok()? }));
+    let key_in = |hex: &str| u64::from_str_radix(hex, 16).ok().map(Key);
+    let key = || key_in(value);
+    let finding = |tier| {
+        let (rank, hex) = value.split_once(':').unwrap_or((value, ""));
+        Some(Focus::Finding(FindingRef { tier, rank: rank.parse().ok()? }, key_in(hex)))
+    };
     match kind {
         "op" => key().map(Focus::Operation),
         "kernel" => key().map(Focus::Kernel),

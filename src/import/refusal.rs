@@ -91,12 +91,22 @@ pub enum Refusal {
         "it is one of rocprofv3's companion files. Open it together with the one kernel trace in its folder whose name starts alike."
     )]
     OnlyCompanion,
+    #[error("it is {what}. Open it together with {partner}.")]
+    NeedsPartner { what: &'static str, partner: &'static str },
+    #[error(
+        "it is a device file. Drop it on an open report or together with a trace, or give it to the command's `--device`."
+    )]
+    OnlyDevice,
+    #[error("it is a device file with a mistake. {0}")]
+    FaultyDevice(String),
     #[error("it is {what}. {advice}")]
     OtherFormat { what: &'static str, advice: &'static str },
     #[error("it is not a trace in any format that Ridgepoint reads. {EXPORT}")]
     Unrecognised,
     #[error("it could not be read: {0}. Copy or export the file again.")]
     Unreadable(String),
+    #[error("the worker that was reading it stopped. {0}")]
+    StoppedReader(String),
     #[error(transparent)]
     ModelConfig(#[from] ConfigError),
     #[error(transparent)]
@@ -104,6 +114,11 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    /// Whether the file is sound, and lacks only the one that it goes with.
+    pub fn is_of_companion(&self) -> bool {
+        matches!(self, Self::OnlyCapture | Self::OnlyCompanion | Self::OnlySystemInfo | Self::NeedsPartner { .. })
+    }
+
     /// The message for one file. Where the profiler's own export may help, it ends with the command to run.
     pub fn message_for(&self, file: &str) -> String {
         // Only a plain name goes into a command line.

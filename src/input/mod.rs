@@ -102,8 +102,8 @@ impl<S: Sink> Unpacker<'_, S> {
         if needs_seeking(&head) && file.rewind().is_ok() {
             return self.by_seeking(name, &head, file, None).await;
         }
-        // The index at the end of a zip file is the only sure guide to it; a cut one is read from the front.
-        if head.starts_with(zip_stream::MAGIC) {
+        // The index at the end of a zip file is the only sure guide to it; a cut or piped one is read from the front.
+        if head.starts_with(zip_stream::MAGIC) && file.stream_position().is_ok() {
             // With an offset, the index found is that of an archive stored inside this one.
             let indexed = zip::ZipArchive::new(BufReader::with_capacity(READ_AHEAD_BYTES, &mut file));
             if let Some(archive) = indexed.ok().filter(|archive| archive.offset() == 0) {

@@ -1,15 +1,20 @@
 //! A `Report` as something to read.
 //!
-//! [`sections`] describes each section once, as [`blocks`]. [`markdown()`] writes those blocks as text, and
-//! `ui/result/blocks.rs` shows them on the page.
+//! [`sections`] describes each section once, as [`blocks`]. [`markdown()`] writes those blocks as text, [`html()`] as
+//! one file, and `ui/result/blocks.rs` shows them on the page.
 
 mod abridge;
 pub mod blocks;
+pub mod cards;
+pub mod html;
+pub mod icon;
 mod markdown;
 pub mod redact;
 pub mod sections;
+pub mod step_charts;
 
 pub use abridge::abridged;
+pub use html::html;
 pub use markdown::{brief, chapter, markdown};
 
 use crate::report::Report;

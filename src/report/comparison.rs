@@ -37,6 +37,9 @@ pub struct Comparison {
 pub struct ComparedTrace {
     pub file: String,
     pub platform: String,
+    /// The device's name as the trace gives it, whichever peaks were chosen.
+    #[serde(default)]
+    pub recorded_on: Option<String>,
     /// How many of its steps are compared.
     pub steps: u64,
     pub timeline_percent: Timeline,
@@ -81,7 +84,7 @@ pub struct MatchedShare {
 pub struct Change {
     pub time_ms: [f64; 2],
     pub difference_ms: f64,
-    /// The difference as a percentage of Trace 1's time.
+    /// The difference as a percentage of Trace 1's time. `None` if that is zero, or the traces are unrelated.
     pub difference_percent: Option<f64>,
     /// The standard deviation of the difference across steps or calls. `None` with only one of each.
     pub spread_ms: Option<f64>,

@@ -55,6 +55,12 @@ impl FindingRef {
         format!("{}-p{}", self.tier.name(), self.rank)
     }
 
+    /// The reverse of [`Self::key`].
+    pub fn from_key(key: &str) -> Option<Self> {
+        let (tier, rank) = key.split_once("-p")?;
+        Some(Self { tier: Tier::ALL.into_iter().find(|known| known.name() == tier)?, rank: rank.parse().ok()? })
+    }
+
     /// `fusion finding P2`.
     pub fn name(self) -> String {
         format!("{} finding P{}", self.tier.name(), self.rank)

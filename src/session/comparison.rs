@@ -16,6 +16,17 @@ pub enum ComparisonTarget {
     Earlier(Box<SavedPrediction>),
 }
 
+impl ComparisonTarget {
+    /// The target that a drop stands for. An export has no events to match, so its prediction is checked.
+    pub fn of(mut session: Session, options: Options) -> Self {
+        if session.is_reopened() {
+            Self::Earlier(Box::new(SavedPrediction::of(&session.report(&options))))
+        } else {
+            Self::Trace(Box::new(session), Box::new(options))
+        }
+    }
+}
+
 impl Session {
     /// Builds the report to show or export: compared with `target` if there is one, and without names if `options`
     /// asks for that.

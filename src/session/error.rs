@@ -19,6 +19,13 @@ pub struct LoadError {
     pub(super) skipped: Vec<SkippedFile>,
 }
 
+impl LoadError {
+    /// Whether some file would be of use beside another.
+    pub fn has_companion(&self) -> bool {
+        self.skipped.iter().any(|skipped| skipped.refusal.is_of_companion())
+    }
+}
+
 impl std::fmt::Display for LoadError {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         if self.skipped.is_empty() {

@@ -90,7 +90,7 @@ impl Loader {
     pub fn resume(index: TraceIndex, gpu: Option<usize>) -> Self {
         let mut skipped = Vec::new();
         for failed in &index.failed_files {
-            let refusal = Refusal::Unreadable(failed.reason.clone());
+            let refusal = Refusal::StoppedReader(failed.reason.clone());
             skipped.push(SkippedFile { file: failed.name.clone(), refusal });
         }
         Self { skipped, selector: TraceSelector::resume(index, gpu), ..Self::default() }
@@ -141,11 +141,9 @@ impl Loader {
             held.trace.counters = auxiliary.kernel_tables.as_ref().map(|tables| tables.table.clone());
         }
         if let (None, Some(file)) = (&held, model.as_ref().and_then(Model::file)) {
-            let advice = "Open it together with a trace that has a timeline of that model.";
-            skipped.push(SkippedFile {
-                file: file.to_owned(),
-                refusal: Refusal::OtherFormat { what: "a model config", advice },
-            });
+            let partner = "a trace that has a timeline of that model";
+            let refusal = Refusal::NeedsPartner { what: "a model config", partner };
+            skipped.push(SkippedFile { file: file.to_owned(), refusal });
         }
         skipped.sort_by_cached_key(|skipped| (skipped.file.clone(), skipped.refusal.to_string()));
         if held.is_some() || !auxiliary.is_empty() {
@@ -154,13 +152,13 @@ impl Loader {
 
         // A manifest or a result is valid beside a trace, so neither has been refused yet.
         if skipped.is_empty() && manifests.iter().any(|manifest| !manifest.entries.is_empty()) {
-            skipped.push(SkippedFile { file: "execution_details.json".into(), refusal: Refusal::OtherJson });
+            let partner = "those captures and the trace that replays them";
+            let refusal = Refusal::NeedsPartner { what: "a list of graph captures", partner };
+            skipped.push(SkippedFile { file: "execution_details.json".into(), refusal });
         }
         if skipped.is_empty() && !results.is_empty() {
-            let refusal = Refusal::OtherFormat {
-                what: "the result of an experiment",
-                advice: "Open it together with the trace that it was written for.",
-            };
+            let partner = "the trace that it was written for";
+            let refusal = Refusal::NeedsPartner { what: "the result of an experiment", partner };
             skipped.push(SkippedFile { file: "This file".into(), refusal });
         }
         Err(LoadError { skipped })

@@ -11,6 +11,7 @@ mod error;
 pub mod example;
 mod exploration;
 mod export;
+mod joining;
 mod loader;
 mod redaction;
 mod stream_reader;
@@ -35,6 +36,7 @@ use auxiliary::AuxiliaryInputs;
 pub use comparison::ComparisonTarget;
 pub use error::{ExperimentError, LoadError, ReportError};
 use error::{REFUSALS_SHOWN, SkippedFile};
+pub use joining::Contents;
 pub use loader::Loader;
 use trace_index::LoadedTrace;
 pub use trace_index::TraceIndex;
@@ -47,7 +49,7 @@ pub struct TimeRange {
 }
 
 /// What the user has chosen for a report.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Options {
     /// The GPU to analyse, as an index into [`Session::gpus`].
     pub gpu: Option<usize>,

@@ -2,6 +2,7 @@
 
 use crate::compare::is_export;
 use crate::fixes::experiments::ExperimentResult;
+use crate::hardware::DeviceFile;
 use crate::import::{Imported, Importer, Refusal};
 use crate::input::Fault;
 use crate::report::Report;
@@ -73,7 +74,13 @@ impl StreamReader {
             let report = Report::reopen(&self.head).map_err(Refusal::Unreadable)?;
             return Ok(StreamContent::Export(Box::new(report)));
         }
-        apply_fault(self.importer?.finish(), fault).map(StreamContent::Profile)
+        match apply_fault(self.importer?.finish(), fault) {
+            Err(Refusal::OtherJson | Refusal::CutBeforeEvents) if DeviceFile::recognise(&self.head) => {
+                Err(DeviceFile::parse(&self.head)
+                    .map_or_else(|error| Refusal::FaultyDevice(error.to_string()), |_| Refusal::OnlyDevice))
+            }
+            imported => imported.map(StreamContent::Profile),
+        }
     }
 
     fn is_export(&self) -> bool {

@@ -9,6 +9,7 @@ mod explore;
 mod frame;
 mod landing;
 mod result;
+mod served;
 mod share;
 mod theme;
 mod widgets;
@@ -20,7 +21,7 @@ use frame::{Alert, DropZone, Loading, TopBar, WaitingTrace};
 use landing::Landing;
 use result::ResultPage;
 use theme::Appearance;
-use workspace::{Stage, Workspace};
+use workspace::Workspace;
 
 pub fn mount() {
     leptos::mount::mount_to_body(App);
@@ -30,19 +31,20 @@ pub fn mount() {
 fn App() -> AnyView {
     let workspace = Workspace::provide();
     Appearance::provide();
+    served::open_any(workspace);
     result::warm_up();
-    let stage = Memo::new(move |_| workspace.stage());
-    let page = move || match stage.get() {
-        Stage::Empty => view! { <Landing /> }.into_any(),
-        Stage::Loading => view! { <Loading /> }.into_any(),
-        Stage::Finished => view! { <ResultPage /> }.into_any(),
-    };
+    let is_empty = Memo::new(move |_| workspace.is_empty());
+    let is_loading = Memo::new(move |_| workspace.loading.read().is_some());
+    let opening = Memo::new(move |_| workspace.opening.get());
     view! {
         <TopBar />
         <main>
             <Alert />
             <WaitingTrace />
-            {page}
+            {move || is_empty.get().then(|| view! { <Landing /> })}
+            {move || is_loading.get().then(|| view! { <Loading /> })}
+            // Each trace gets a page of its own, with nothing chosen, folded or selected.
+            <For each=move || opening.get() key=|&opening| opening children=|_| ResultPage() />
         </main>
         <DropZone />
     }

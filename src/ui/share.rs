@@ -1,4 +1,4 @@
-//! Saving what is on the page as a file, and taking names out of it first.
+//! Saving a chart as a picture, and taking names out of the report.
 
 use leptos::html::Div;
 use leptos::prelude::*;
@@ -7,9 +7,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::Element;
 
 use super::browser;
-use super::explore::Navigator;
 use super::workspace::Workspace;
-use crate::explore::route::View;
 
 #[wasm_bindgen]
 extern "C" {
@@ -22,10 +20,8 @@ fn save(workspace: Workspace, element: Option<Element>, name: &str, format: &'st
     let (Some(element), file) = (element, format!("{name}.{format}")) else { return };
     spawn_local(async move {
         let saved = capture(&element, format).await.and_then(|blob| browser::save(blob.unchecked_ref(), &file));
-        if let Err(error) = saved {
-            let cause = js_sys::Object::from(error).to_string();
-            workspace.alert.set(Some(format!("{file} could not be saved ({cause}).")));
-        }
+        let cause = saved.err().map(|error| js_sys::Object::from(error).to_string());
+        workspace.alert.set(cause.map(|cause| format!("{file} could not be saved ({cause}).")));
     });
 }
 
@@ -68,22 +64,6 @@ fn with_buttons(name: &str, chart: AnyView, keeps_names: bool) -> AnyView {
         </div>
     }
     .into_any()
-}
-
-/// The button that saves the report as one HTML file. It is off while a report is being replaced,
-/// since the one on show may still hold names.
-#[component]
-pub fn SaveHtml() -> AnyView {
-    let (workspace, navigator) = (Workspace::get(), Navigator::get());
-    let press = move |_| {
-        // Charts have a size only while they are on show.
-        if navigator.view.get_untracked() != View::Report {
-            navigator.go(|route| route.view = View::Report);
-        }
-        save(workspace, document().query_selector(".result").ok().flatten(), "analysis", "html");
-    };
-    view! { <button class="button" disabled=move || workspace.updating.get() on:click=press>"Save HTML"</button> }
-        .into_any()
 }
 
 /// The box that removes names. The report on show changes too, so the user sees what every export will say.

@@ -1,51 +1,52 @@
 //! What is open, and the only place that talks to the engine.
 
 mod comparing;
+mod files;
 
 use std::sync::Arc;
 
+pub use files::OpenFile;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::browser;
-use super::companions::{self, DropKind};
 use crate::explore::{Answer, Query};
 use crate::fixes::Changes;
 use crate::report::{Report, WhatIf};
-use crate::session::{Options, example};
-use crate::text::counted;
-use crate::worker::client::{Engine, Export, Failure, Progress, TraceInput};
+use crate::session::Options;
+use crate::worker::client::{Engine, Export, Failure, NewReport, Progress, Reported};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stage {
-    Empty,
-    Loading,
-    Finished,
-}
-
-/// A report, and the request that it answers.
+/// A report, and what it was built with.
 #[derive(Clone)]
 pub struct Shown {
-    pub request: u32,
+    /// Counts the reports of one trace.
+    pub number: u32,
     pub report: Arc<Report>,
+    pub options: Options,
+    /// The name of the device that the trace points to, whichever is in use.
+    pub detected: Option<String>,
 }
 
 /// The state that the whole page shares, as signals.
 #[derive(Clone, Copy)]
 pub struct Workspace {
     engine: StoredValue<Engine, LocalStorage>,
-    /// Counts requests, so that the answer to an overtaken one is dropped.
+    /// Counts requests for a report, so that the answer to an overtaken one is dropped.
     latest_request: StoredValue<u32>,
-    /// The name of what is being read.
+    /// The name of what is being read. An open report stays meanwhile.
     pub loading: RwSignal<Option<String>>,
     pub progress: RwSignal<Option<Progress>>,
     pub shown: RwSignal<Option<Shown>>,
+    /// Tells the open trace from any that was opened before it, even before a reload. `None` while there is none.
+    pub opening: RwSignal<Option<u32>>,
+    /// Whether the trace that was opened second is now Trace 1.
+    pub is_swapped: RwSignal<bool>,
+    /// What the user has chosen. The report on show may not have caught up.
     pub options: RwSignal<Options>,
-    /// The name of the device that the trace points to, whichever is in use.
-    pub detected: RwSignal<Option<String>>,
     /// Whether the report on show is about to be replaced.
     pub updating: RwSignal<bool>,
     pub alert: RwSignal<Option<String>>,
+    files: files::FileState,
     pub second: comparing::SecondTraceState,
 }
 
@@ -57,10 +58,12 @@ impl Workspace {
             loading: RwSignal::default(),
             progress: RwSignal::default(),
             shown: RwSignal::default(),
+            opening: RwSignal::default(),
+            is_swapped: RwSignal::default(),
             options: RwSignal::default(),
-            detected: RwSignal::default(),
             updating: RwSignal::default(),
             alert: RwSignal::default(),
+            files: files::FileState::new(),
             second: comparing::SecondTraceState::new(),
         };
         provide_context(workspace);
@@ -71,12 +74,9 @@ impl Workspace {
         expect_context()
     }
 
-    pub fn stage(self) -> Stage {
-        match (self.loading.read().is_some(), self.shown.read().is_some()) {
-            (true, _) => Stage::Loading,
-            (false, true) => Stage::Finished,
-            (false, false) => Stage::Empty,
-        }
+    /// Whether nothing is open or being read.
+    pub fn is_empty(self) -> bool {
+        self.loading.read().is_none() && self.opening.read().is_none()
     }
 
     /// Reads from the report on show, for the parts of the page that outlive one report.
@@ -88,73 +88,6 @@ impl Workspace {
     /// by the first trace.
     pub async fn warm_up(self) -> Option<Report> {
         self.engine.get_value().warm_up().await.ok()
-    }
-
-    /// Adds results, device files and configs to the open report. Anything else is opened as a new trace.
-    pub fn receive(self, files: Vec<gloo_file::File>) {
-        if untrack(|| self.stage()) != Stage::Finished {
-            self.open(TraceInput::Files(files));
-            return;
-        }
-        self.add_or(files, move |files| self.open(TraceInput::Files(files)));
-    }
-
-    /// Adds a file that was chosen as a model's config. The report stays if it is something else.
-    pub fn add_config(self, files: Vec<gloo_file::File>) {
-        self.add_or(files, move |files| {
-            let name = self.name_drop(&files).unwrap_or_default();
-            self.alert.set(Some(format!(
-                "{name} is not a model config. Choose the config.json that comes with its weights."
-            )));
-        });
-    }
-
-    /// Adds the files to the open report if they are all companions, and hands them to `otherwise` if not.
-    fn add_or(self, files: Vec<gloo_file::File>, otherwise: impl FnOnce(Vec<gloo_file::File>) + 'static) {
-        spawn_local(async move {
-            match companions::classify(&files).await {
-                DropKind::Trace => otherwise(files),
-                DropKind::Damaged { message } => self.alert.set(Some(message)),
-                DropKind::Companions(companions) => {
-                    self.alert.set(None);
-                    self.choose(|options| companions.add_to(options));
-                }
-            }
-        });
-    }
-
-    pub fn open(self, input: TraceInput) {
-        let name = match &input {
-            TraceInput::Example => Some(example::FILE_NAME.to_owned()),
-            TraceInput::Files(files) => self.name_drop(files),
-        };
-        let Some(name) = name else { return };
-        let request = self.clear();
-        self.loading.set(Some(name));
-        spawn_local(async move {
-            let result = self.engine.get_value().open(input, self.progress_handler(request)).await;
-            // Decoding the report and building the page are then two short tasks.
-            browser::next_task().await;
-            if self.is_latest(request) {
-                self.loading.set(None);
-                self.show(request, result);
-                self.compare_waiting();
-            }
-        });
-    }
-
-    /// Stops reading. If it is a second trace that is being read, the first stays open.
-    pub fn cancel(self) {
-        if self.shown.read_untracked().is_some() {
-            self.engine.get_value().cancel_comparing();
-            self.loading.set(None);
-            // The analyser may have finished meanwhile, and the page must show what it would export.
-            self.choose(|_| {});
-            return;
-        }
-        self.forget_waiting();
-        self.clear();
-        self.engine.get_value().cancel();
     }
 
     /// Asks for the report under other options. The old one stays up until the new one arrives.
@@ -169,18 +102,22 @@ impl Workspace {
     }
 
     fn choose_then(self, change: impl FnOnce(&mut Options), when_shown: impl FnOnce() + 'static) {
-        let before = self.options.get_untracked();
         self.options.update(change);
+        let options = self.options.get_untracked();
+        self.replace_report(async |engine| engine.report(options).await, when_shown);
+    }
+
+    fn replace_report(
+        self,
+        ask: impl AsyncFnOnce(Engine) -> Result<NewReport, Failure> + 'static,
+        when_shown: impl FnOnce() + 'static,
+    ) {
         self.updating.set(true);
         let request = self.next_request();
         spawn_local(async move {
-            let result = self.engine.get_value().report(self.options.get_untracked()).await;
-            if self.is_latest(request) {
-                if result.is_err() {
-                    self.options.set(before);
-                }
-                self.updating.set(false);
-                self.show(request, result);
+            let result = ask(self.engine.get_value()).await;
+            if self.latest_request.get_value() == request {
+                self.show(result);
                 when_shown();
             }
         });
@@ -205,9 +142,8 @@ impl Workspace {
     }
 
     fn save(self, blob: &web_sys::Blob, file_name: &str) {
-        if browser::save(blob, file_name).is_err() {
-            self.alert.set(Some(format!("The browser did not let the page save {file_name}.")));
-        }
+        let failure = browser::save(blob, file_name).err();
+        self.alert.set(failure.map(|_| format!("The browser did not let the page save {file_name}.")));
     }
 
     pub async fn what_if(self, changes: Changes) -> Option<WhatIf> {
@@ -222,12 +158,20 @@ impl Workspace {
         self.or_alert(self.engine.get_value().section(section).await)
     }
 
-    fn show(self, request: u32, result: Result<Report, Failure>) {
-        let Some(report) = self.or_alert(result) else { return };
-        if self.options.read_untracked().device.is_none() {
-            self.detected.set(report.device.peaks.as_ref().map(|device| device.name.clone()));
+    /// Shows a new report. After a failure the old one stays, and the controls go back to what it was built with.
+    fn show(self, result: Result<NewReport, Failure>) {
+        if let Some(NewReport { reported, files }) = self.or_alert(result) {
+            let Reported { report, options, detected } = *reported;
+            self.alert.set(None);
+            self.files.read.set(files);
+            let number = self.shown.read_untracked().as_ref().map_or(0, |shown| shown.number + 1);
+            self.shown.set(Some(Shown { number, report: Arc::new(report), options, detected }));
         }
-        self.shown.set(Some(Shown { request, report: Arc::new(report) }));
+        let options = self.shown.read_untracked().as_ref().map(|shown| shown.options.clone()).unwrap_or_default();
+        if options != *self.options.read_untracked() {
+            self.options.set(options);
+        }
+        self.updating.set(false);
     }
 
     /// Returns the value, or shows the failure in the alert. A cancellation is not shown.
@@ -242,45 +186,8 @@ impl Workspace {
         }
     }
 
-    /// Forgets the trace and its options, and returns a new request number. A chosen device goes too, as it would give
-    /// wrong figures for the next trace.
-    fn clear(self) -> u32 {
-        self.loading.set(None);
-        self.progress.set(None);
-        self.shown.set(None);
-        self.options.set(Options::default());
-        self.updating.set(false);
-        self.alert.set(None);
-        self.next_request()
-    }
-
     fn next_request(self) -> u32 {
         self.latest_request.update_value(|latest_request| *latest_request += 1);
         self.latest_request.get_value()
-    }
-
-    fn is_latest(self, request: u32) -> bool {
-        self.latest_request.get_value() == request
-    }
-
-    /// A handler that shows the progress of a request, until a later one overtakes it.
-    fn progress_handler(self, request: u32) -> impl Fn(Progress) {
-        move |progress| {
-            if self.is_latest(request) {
-                self.progress.set(Some(progress));
-            }
-        }
-    }
-
-    /// A name for a drop. An empty one raises the alert instead.
-    fn name_drop(self, files: &[gloo_file::File]) -> Option<String> {
-        match files {
-            [] => {
-                self.alert.set(Some("The drop holds no files. Drop a trace, or a folder of them.".into()));
-                None
-            }
-            [file] => Some(file.name()),
-            files => Some(counted(files.len() as u64, "file")),
-        }
     }
 }

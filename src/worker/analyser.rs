@@ -1,18 +1,21 @@
-//! The worker that owns the trace and answers the page's requests about it.
+//! The worker that owns the trace and answers the page's requests about it. A refusal leaves everything as it was.
 
 use std::io::Read;
+use std::mem;
+use std::pin::pin;
 
 use futures::future::{self, Either};
-use js_sys::{Array, ArrayBuffer, Uint8Array};
+use js_sys::Array;
 use wasm_bindgen::JsCast;
 use web_sys::{File, MessagePort};
 
-use super::error::RequestError;
+use super::deliveries::{self, ScannedDrop};
+use super::error::Failure;
 use super::file::FileReader;
 use super::message::{Inbox, Message};
-use super::protocol::{Answer, Delivery, Export, Phase, ReadPosition, Receipt, Reply};
+use super::protocol::{Answer, Export, FailedFile, Reported, Role};
 use super::stopwatch::{self, Stage};
-use super::{RequestResult, ranks, tell_page};
+use super::{RequestResult, ranks};
 use crate::compare::SavedPrediction;
 use crate::explore::{self, Explorer, Query};
 use crate::findings::ExperimentKind;
@@ -23,16 +26,13 @@ use crate::render;
 use crate::report::Report;
 use crate::session::{ComparisonTarget, Loader, Options, Session, example};
 
-pub const PROGRESS_INTERVAL_MS: f64 = 100.0;
-
 #[derive(Default)]
 pub struct Analyser {
     session: Option<Session>,
-    /// The files that the session was read from, kept in case another rank is picked.
-    files: Vec<File>,
+    source: Source,
     /// What the open trace is compared with.
     target: Option<ComparisonTarget>,
-    target_files: Vec<File>,
+    target_source: Source,
     /// The options of the latest report.
     options: Options,
     /// The latest report in full, for exports. The page gets a shorter one.
@@ -40,92 +40,165 @@ pub struct Analyser {
     explorer: Explorer,
 }
 
+/// Where a session came from.
+#[derive(Default)]
+struct Source {
+    /// They are kept in case another rank is picked, or a file is added.
+    files: Vec<File>,
+    /// The name of the device that its trace points to.
+    detected: Option<String>,
+}
+
 impl Analyser {
-    /// Opens the drop that the unpacker delivers, and reports on it.
-    pub async fn open(&mut self, unpacker: MessagePort) -> RequestResult {
-        let ScannedDrop { loader, files } = scan_deliveries(unpacker).await;
-        self.files = files;
-        self.session = Some(loader.finish()?);
+    /// Opens the drop that the unpacker delivers. Any message on `cancel` ends the wait for it.
+    pub async fn open(&mut self, role: Role, unpacker: MessagePort, cancel: MessagePort) -> RequestResult {
+        let mut cancel = Inbox::new(&cancel);
+        let (loading, cancelled) = (pin!(deliveries::scan(unpacker)), pin!(cancel.next::<()>()));
+        let Either::Left((ScannedDrop { loader, files }, _)) = future::select(loading, cancelled).await else {
+            return Err(Failure::Cancelled);
+        };
+        let session = loader.finish()?;
         stopwatch::lap(Stage::Finish);
-        self.report(&Options::default())
+        self.take(role, session, files).await
     }
 
-    /// Opens a drop that the pool has summarised, and reports on its lowest rank.
-    pub async fn open_ranks(&mut self, files: Array, indexes: Array, failed_files: &[usize]) -> RequestResult {
-        self.files = files.iter().map(JsCast::unchecked_into).collect();
-        let loader = Loader::resume(ranks::merge_indexes(&indexes, failed_files, &self.files)?, None);
-        self.session = Some(ranks::read_needed_files(loader, &self.files).await?);
-        self.report(&Options::default())
+    /// Opens a drop that the pool has summarised.
+    pub async fn open_ranks(
+        &mut self,
+        role: Role,
+        files: Array,
+        indexes: Array,
+        failed: &[FailedFile],
+    ) -> RequestResult {
+        let files: Vec<File> = files.iter().map(JsCast::unchecked_into).collect();
+        let loader = Loader::resume(ranks::merge_indexes(&indexes, failed, &files)?, None);
+        let session = ranks::read_needed_files(loader, &files).await?;
+        self.take(role, session, files).await
     }
 
-    /// Builds a report, after reading the GPU's trace again if only its summary was kept. If that reading fails, the
-    /// old session stays.
-    pub async fn reload_and_report(&mut self, options: &Options) -> RequestResult {
-        if let Some(loader) = self.session.as_ref().and_then(|session| session.loader_for(options)) {
-            self.session = Some(ranks::read_needed_files(loader, &self.files).await?);
+    async fn take(&mut self, role: Role, session: Session, files: Vec<File>) -> RequestResult {
+        match role {
+            Role::First => {
+                (self.session, self.source.files) = (Some(session), files);
+                self.report(Options::default())
+            }
+            Role::Second => {
+                let answer = self.set_target(Some(ComparisonTarget::of(session, Options::default())))?;
+                self.target_source = Source { files, detected: None };
+                Ok(answer)
+            }
+            Role::Extended(added) => self.change_files(session, files, Some(added)).await,
+            Role::Reduced => self.change_files(session, files, None).await,
         }
-        self.report(options)
     }
 
-    pub fn report(&mut self, options: &Options) -> RequestResult {
+    /// Goes on with a session of more or fewer files, and keeps the options and the comparison.
+    async fn change_files(&mut self, mut session: Session, files: Vec<File>, added: Option<usize>) -> RequestResult {
+        let shown = self.latest.as_ref().and_then(|report| report.scope.gpus.get(report.scope.selected_gpu));
+        let options = session.carry_over(&self.options, shown);
+        if let Some(loader) = session.loader_for(&options) {
+            session = ranks::read_needed_files(loader, &files).await?;
+        }
+        if let (Some(added), Some(before)) = (added, &self.session) {
+            // A step or a phase may lack the kernels that counters were collected for.
+            let report = session.report(&Options { step: None, range: None, filter: None, ..options.clone() });
+            if !session.has_joined(before, added, &report) {
+                return Err(Failure::refused("It does not belong to the open report."));
+            }
+        }
+        self.latest = Some(session.report_against(&options, self.target.as_mut()).or_else(|error| self.undo(error))?);
+        (self.session, self.source.files, self.options) = (Some(session), files, options);
+        self.explorer = Explorer::default();
+        self.latest()
+    }
+
+    /// Builds a report, after reading the GPU's trace again if only its summary was kept.
+    pub async fn reload_and_report(&mut self, options: Options) -> RequestResult {
+        if let Some(loader) = self.session()?.loader_for(&options) {
+            self.session = Some(ranks::read_needed_files(loader, &self.source.files).await?);
+        }
+        self.report(options).or_else(|failure| self.undo(failure))
+    }
+
+    fn report(&mut self, options: Options) -> RequestResult {
         stopwatch::start();
-        let session = self.session.as_mut().ok_or(RequestError::NoTrace)?;
+        let session = self.session.as_mut().ok_or_else(Failure::no_trace)?;
+        // The old report is freed before the new one is built.
         self.latest = None;
         self.explorer.forget_report();
-        self.options = options.clone();
-        let report = session.report_against(options, self.target.as_mut())?;
-        let shown = render::abridged(self.latest.insert(report));
+        self.latest = Some(session.report_against(&options, self.target.as_mut())?);
+        self.options = options;
+        let answer = self.latest();
         stopwatch::lap(Stage::Report);
-        Ok(Answer::Report(Box::new(shown)).into())
+        answer
     }
 
-    /// Opens the drop that the unpacker delivers as Trace 2. Any message on `cancel` ends the wait for it.
-    pub async fn open_second(&mut self, unpacker: MessagePort, cancel: MessagePort) -> RequestResult {
-        let mut cancel = Inbox::new(&cancel);
-        let (loading, cancelled) = (std::pin::pin!(scan_deliveries(unpacker)), std::pin::pin!(cancel.next::<()>()));
-        let Either::Left((ScannedDrop { loader, files }, _)) = future::select(loading, cancelled).await else {
-            return Err(RequestError::Cancelled);
-        };
-        let second = loader.finish()?;
-        stopwatch::lap(Stage::Finish);
-        let answer = self.set_target(Some(ComparisonTarget::Trace(Box::new(second), Box::default())))?;
-        self.target_files = files;
-        Ok(answer)
+    /// Builds the latest report again after an attempt at another, and passes on why that failed.
+    fn undo<T>(&mut self, failure: impl Into<Failure>) -> Result<T, Failure> {
+        self.report(self.options.clone())?;
+        Err(failure.into())
+    }
+
+    pub fn latest(&mut self) -> RequestResult {
+        let report = render::abridged(self.whole_report()?);
+        if self.options.device.is_none() {
+            self.source.detected = report.device.peaks.as_ref().map(|device| device.name.clone());
+        }
+        let reported = Reported { report, options: self.options.clone(), detected: self.source.detected.clone() };
+        Ok(Message::from(Answer::Report(Box::new(reported))).with(&self.source.files.iter().collect::<Array>()))
+    }
+
+    pub fn contents(&self) -> RequestResult {
+        Ok(Answer::Contents(self.session()?.contents()).into())
     }
 
     pub fn open_export(&mut self, file: File) -> RequestResult {
         let reader = FileReader::new(file.clone().into());
-        let earlier = SavedPrediction::read(&file.name(), &reader).map_err(RequestError::Refused)?;
+        let earlier = SavedPrediction::read(&file.name(), &reader).map_err(Failure::Refused)?;
         self.set_target(Some(ComparisonTarget::Earlier(Box::new(earlier))))
     }
 
-    /// Changes what the trace is compared with, and reports again. A refusal leaves everything as it was.
+    /// Changes what the trace is compared with, and reports again.
     pub fn set_target(&mut self, target: Option<ComparisonTarget>) -> RequestResult {
-        let previous = std::mem::replace(&mut self.target, target);
-        let options = self.options.clone();
-        let result = self.report(&options);
-        if result.is_err() {
+        let previous = mem::replace(&mut self.target, target);
+        self.report(self.options.clone()).or_else(|failure| {
             self.target = previous;
-            self.report(&options)?;
-        }
-        result
+            self.undo(failure)
+        })
     }
 
-    /// Makes Trace 2 the open trace, and the open trace Trace 2.
+    /// Makes Trace 2 the open trace, and the open trace Trace 2. Each keeps its own options.
     pub fn swap(&mut self) -> RequestResult {
+        self.swap_sides();
+        self.report(self.options.clone()).or_else(|failure| {
+            self.swap_sides();
+            self.undo(failure)
+        })
+    }
+
+    fn swap_sides(&mut self) {
         if let (Some(first), Some(ComparisonTarget::Trace(second, options))) = (&mut self.session, &mut self.target) {
-            std::mem::swap(first, second);
-            std::mem::swap(&mut self.files, &mut self.target_files);
+            mem::swap(first, second);
+            mem::swap(&mut self.source, &mut self.target_source);
             options.remove_names = self.options.remove_names;
-            std::mem::swap(&mut self.options, options);
+            mem::swap(&mut self.options, options);
+            self.explorer = Explorer::default();
         }
-        self.report(&self.options.clone())
+    }
+
+    fn session(&self) -> Result<&Session, Failure> {
+        self.session.as_ref().ok_or_else(Failure::no_trace)
+    }
+
+    fn whole_report(&self) -> Result<&Report, Failure> {
+        self.latest.as_ref().ok_or_else(Failure::no_trace)
     }
 
     pub fn export(&self, format: Export) -> RequestResult {
-        let report = self.latest.as_ref().ok_or(RequestError::NoTrace)?;
+        let report = self.whole_report()?;
         let (text, media_type) = match format {
             Export::Markdown => (render::markdown(report), "text/markdown;charset=utf-8"),
+            Export::Html => (render::html(report), "text/html;charset=utf-8"),
             Export::Json => (render::json(report), "application/json"),
         };
         let file = gloo_file::Blob::new_with_options(text.as_bytes(), Some(media_type));
@@ -133,15 +206,13 @@ impl Analyser {
     }
 
     pub fn what_if(&self, changes: &Changes) -> RequestResult {
-        Ok(Answer::WhatIf(self.session.as_ref().ok_or(RequestError::NoTrace)?.what_if(changes)).into())
+        Ok(Answer::WhatIf(self.session()?.what_if(changes)).into())
     }
 
     pub fn experiment(&self, prediction: Option<usize>) -> RequestResult {
         let Script { file_name, text } = match prediction {
-            Some(prediction) => self.session.as_ref().ok_or(RequestError::NoTrace)?.experiment(prediction)?,
-            None => Experiment::new(ExperimentKind::Calibration)
-                .script()
-                .map_err(|refusal| RequestError::Refused(refusal.to_string()))?,
+            Some(prediction) => self.session()?.experiment(prediction)?,
+            None => Experiment::new(ExperimentKind::Calibration).script().map_err(Failure::refused)?,
         };
         Ok(Answer::Script { file_name, text }.into())
     }
@@ -156,7 +227,7 @@ impl Analyser {
     }
 
     pub fn section(&self, section: &str) -> RequestResult {
-        Ok(Answer::Text(render::chapter(self.latest.as_ref().ok_or(RequestError::NoTrace)?, section)).into())
+        Ok(Answer::Text(render::chapter(self.whole_report()?, section)).into())
     }
 }
 
@@ -164,63 +235,12 @@ impl Analyser {
 /// share the result, so the first real trace need not wait for that.
 pub fn warm_up() -> RequestResult {
     let mut text = Vec::new();
-    example::trace(example::DEFAULT_STEPS).read_to_end(&mut text)?;
+    example::trace(example::DEFAULT_STEPS).read_to_end(&mut text).map_err(Failure::refused)?;
     let mut loader = Loader::default();
     loader.begin(example::FILE_NAME);
     loader.feed(&text);
     loader.end(None);
     let report = loader.finish()?.report(&Options::default());
-    Ok(Answer::Report(Box::new(render::abridged(&report))).into())
-}
-
-/// A loader that has been given every stream of a drop, and the files of that drop.
-struct ScannedDrop {
-    loader: Loader,
-    files: Vec<File>,
-}
-
-/// Scans everything that the unpacker delivers.
-async fn scan_deliveries(unpacker: MessagePort) -> ScannedDrop {
-    let mut deliveries = Inbox::new(&unpacker);
-    let mut loader = Loader::default();
-    let (mut chunk, mut files) = (Vec::new(), Vec::new());
-    let (mut stream, mut unwanted_stream) = (0, None);
-    let (mut position, mut next_progress) = (ReadPosition::default(), 0.0);
-    stopwatch::start();
-    loop {
-        let delivery = deliveries.next::<Delivery>().await;
-        stopwatch::lap(Stage::WaitForUnpacker);
-        match delivery.body {
-            Delivery::File => {
-                loader.begin_file(files.len());
-                files.push(delivery.attached(0));
-            }
-            Delivery::Begin { name } => {
-                stream += 1;
-                loader.begin(&name);
-            }
-            Delivery::Data { length, read_bytes } => {
-                let buffer: ArrayBuffer = delivery.attached(0);
-                chunk.resize(length as usize, 0);
-                Uint8Array::new_with_byte_offset_and_length(&buffer, 0, length).copy_to(&mut chunk);
-                Message::from(Receipt { unwanted_stream }).with(&buffer).post(&unpacker);
-                stopwatch::lap(Stage::Receive);
-                if unwanted_stream != Some(stream) && !loader.feed(&chunk) {
-                    unwanted_stream = Some(stream);
-                }
-                position = ReadPosition { read_bytes, unpacked_bytes: position.unpacked_bytes + u64::from(length) };
-            }
-            // How far the unpacker ran ahead of a refusal must not change the result.
-            Delivery::End(fault) => loader.end(fault.filter(|_| unwanted_stream != Some(stream))),
-            Delivery::Finished => {
-                tell_page(Reply::Progress(Phase::Analysing, position).into());
-                return ScannedDrop { loader, files };
-            }
-        }
-        stopwatch::lap(Stage::Scan);
-        if stopwatch::now() >= next_progress {
-            next_progress = stopwatch::now() + PROGRESS_INTERVAL_MS;
-            tell_page(Reply::Progress(Phase::Reading, position).into());
-        }
-    }
+    let reported = Reported { report: render::abridged(&report), options: Options::default(), detected: None };
+    Ok(Message::from(Answer::Report(Box::new(reported))).with(&Array::new()))
 }

@@ -7,6 +7,7 @@
 
 mod analyser;
 pub(crate) mod client;
+mod deliveries;
 mod error;
 mod file;
 mod liveness;
@@ -20,7 +21,7 @@ use wasm_bindgen::JsCast;
 use web_sys::DedicatedWorkerGlobalScope;
 
 use analyser::Analyser;
-use error::RequestError;
+use error::Failure;
 use message::{Inbox, Message};
 use protocol::{Answer, Reply, Request};
 
@@ -42,13 +43,14 @@ async fn answer_requests(mut requests: Inbox) {
             Request::WarmUp => analyser::warm_up(),
             Request::UnpackFiles => unpacker::files(request.attached(1), request.attached(0)).await,
             Request::UnpackExample => unpacker::example(request.attached(0)).await,
-            Request::Open => analyser.open(request.attached(0)).await,
+            Request::Open(role) => analyser.open(role, request.attached(0), request.attached(1)).await,
             Request::Summarise(index) => ranks::summarise(index, request.attached(0)).await,
-            Request::OpenRanks { ref failed_files } => {
-                analyser.open_ranks(request.attached(0), request.attached(1), failed_files).await
+            Request::OpenRanks { role, ref failed_files } => {
+                analyser.open_ranks(role, request.attached(0), request.attached(1), failed_files).await
             }
-            Request::Report(options) => analyser.reload_and_report(&options).await,
-            Request::OpenSecond => analyser.open_second(request.attached(0), request.attached(1)).await,
+            Request::Report(options) => analyser.reload_and_report(*options).await,
+            Request::Contents => analyser.contents(),
+            Request::Latest => analyser.latest(),
             Request::OpenExport => analyser.open_export(request.attached(0)),
             Request::Swap => analyser.swap(),
             Request::CloseSecond => analyser.set_target(None),
@@ -60,13 +62,13 @@ async fn answer_requests(mut requests: Inbox) {
         };
         tell_page(match result {
             Ok(answer) => answer.map(|answer| Reply::Answer(answer, stopwatch::take())),
-            Err(error) => Reply::Refused(error.to_string()).into(),
+            Err(failure) => Reply::Refused(failure).into(),
         });
     }
 }
 
 /// The answer to a request, or why there is none.
-type RequestResult = Result<Message<Answer>, RequestError>;
+type RequestResult = Result<Message<Answer>, Failure>;
 
 fn scope() -> DedicatedWorkerGlobalScope {
     js_sys::global().unchecked_into()

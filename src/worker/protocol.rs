@@ -4,12 +4,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::error::Failure;
 use super::stopwatch::Laps;
 use crate::explore;
 use crate::fixes::Changes;
 use crate::input::Fault;
 use crate::report::{Report, WhatIf};
-use crate::session::Options;
+use crate::session::{Contents, Options};
 
 /// A message from the page to a worker. Each gets one [`Reply::Answer`] or [`Reply::Refused`].
 #[derive(Serialize, Deserialize)]
@@ -20,17 +21,19 @@ pub enum Request {
     UnpackFiles,
     /// Generates the example. Attached: a port to the analyser.
     UnpackExample,
-    /// Opens what the unpacker delivers. Attached: a port to the unpacker.
-    Open,
+    /// Opens what the unpacker delivers. Attached: a port to it, and one on which any message means that it is gone.
+    Open(Role),
     /// Summarises the file at this index of the drop, which is attached. Attached to the answer: its trace index.
     Summarise(usize),
     /// Opens a drop that the pool has summarised. Attached: an array of the files, and one of their trace indexes.
     OpenRanks {
-        /// The indices of the files whose worker stopped.
-        failed_files: Vec<usize>,
+        role: Role,
+        failed_files: Vec<FailedFile>,
     },
-    /// Opens Trace 2. Attached: a port to the unpacker, and one on which any message means that the unpacker is gone.
-    OpenSecond,
+    /// Asks what the open drop holds.
+    Contents,
+    /// Asks for the latest report again.
+    Latest,
     /// Checks the prediction of an earlier report, whose JSON export is attached.
     OpenExport,
     Swap,
@@ -44,9 +47,37 @@ pub enum Request {
     Experiment(Option<usize>),
 }
 
+/// What a drop is opened as.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Role {
+    First,
+    Second,
+    /// The open drop, with this many files added at its end. It is refused unless they turn out to belong to it.
+    Extended(usize),
+    /// The open drop, less a file.
+    Reduced,
+}
+
+/// A file of a drop whose worker stopped.
+#[derive(Serialize, Deserialize)]
+pub struct FailedFile {
+    pub index: usize,
+    pub reason: String,
+}
+
+/// The latest report, shortened for the page, and what it was built with.
+#[derive(Serialize, Deserialize)]
+pub struct Reported {
+    pub report: Report,
+    pub options: Options,
+    /// The name of the device that the trace points to, whichever is in use.
+    pub detected: Option<String>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Export {
     Markdown,
+    Html,
     Json,
 }
 
@@ -61,13 +92,15 @@ pub enum Reply {
     },
     Progress(Phase, ReadPosition),
     Answer(Answer, Laps),
-    Refused(String),
+    Refused(Failure),
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Answer {
     Done,
-    Report(Box<Report>),
+    /// Attached: an array of the open files.
+    Report(Box<Reported>),
+    Contents(Contents),
     Text(String),
     Explored(Box<explore::Answer>),
     WhatIf(Option<WhatIf>),
@@ -81,6 +114,8 @@ pub enum Answer {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
+    /// Getting the files from `ridgepoint open`.
+    Fetching,
     Reading,
     Analysing,
 }

@@ -4,11 +4,11 @@ use js_sys::Array;
 use wasm_bindgen::JsValue;
 use web_sys::File;
 
-use super::analyser::PROGRESS_INTERVAL_MS;
-use super::error::RequestError;
+use super::deliveries::PROGRESS_INTERVAL_MS;
+use super::error::Failure;
 use super::file::FileReader;
 use super::message::Message;
-use super::protocol::{Answer, Phase, ReadPosition, Reply};
+use super::protocol::{Answer, FailedFile, Phase, ReadPosition, Reply};
 use super::{RequestResult, stopwatch, tell_page};
 use crate::import;
 use crate::input::{Fault, Sink};
@@ -19,25 +19,24 @@ use crate::session::{Loader, Session, TraceIndex};
 pub async fn summarise(index: usize, file: File) -> RequestResult {
     let mut loader = Loader::summarising(index);
     read(&mut loader, &file).await;
-    let trace_index = serde_json::to_string(&loader.into_index())?;
+    let trace_index = serde_json::to_string(&loader.into_index()).map_err(Failure::refused)?;
     Ok(Message::from(Answer::Done).with(&trace_index.into()))
 }
 
-/// Merges what the pool made of each file. `failed_files` holds the index of each file whose worker stopped.
-pub fn merge_indexes(indexes: &Array, failed_files: &[usize], files: &[File]) -> Result<TraceIndex, RequestError> {
+/// Merges what the pool made of each file.
+pub fn merge_indexes(indexes: &Array, failed_files: &[FailedFile], files: &[File]) -> Result<TraceIndex, Failure> {
     let mut trace_index = TraceIndex::default();
     for text in indexes.iter().filter_map(|text: JsValue| text.as_string()) {
-        trace_index.merge(serde_json::from_str(&text)?);
+        trace_index.merge(serde_json::from_str(&text).map_err(Failure::refused)?);
     }
-    for (index, file) in files.iter().enumerate().filter(|(index, _)| failed_files.contains(index)) {
-        let reason = "the worker reading it stopped, most likely for lack of memory";
-        trace_index.merge(TraceIndex::of_failed_file(index, file.name(), reason.to_owned()));
+    for FailedFile { index, reason } in failed_files {
+        trace_index.merge(TraceIndex::of_failed_file(*index, files[*index].name(), reason.clone()));
     }
     Ok(trace_index)
 }
 
 /// Reads those of the drop's files that `loader` still needs.
-pub async fn read_needed_files(mut loader: Loader, files: &[File]) -> Result<Session, RequestError> {
+pub async fn read_needed_files(mut loader: Loader, files: &[File]) -> Result<Session, Failure> {
     for (index, file) in files.iter().enumerate() {
         if loader.needs_file(index) {
             loader.begin_file(index);

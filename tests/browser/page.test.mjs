@@ -84,12 +84,12 @@ test("the recipe and each section can be copied", async (t) => {
   }
 });
 
-test("a refusal replaces the report, can be dismissed, and comes again for the same file", async (t) => {
+test("a refusal leaves the report, can be dismissed, and comes again for the same file", async (t) => {
   const page = await start(t, traceFile(PRODUCTS));
   for (let attempt = 0; attempt < 2; attempt += 1) {
     await chooseFiles(page, jsonFile("other.json", { name: "a package" }));
     assert.match(await page.getByRole("alert").innerText(), /other\.json/);
-    assert.equal(await button(page, "Download").count(), 0);
+    assert.equal(await button(page, "Download").count(), 2);
     assert.equal(await page.getByLabel("Open trace", { exact: true }).inputValue(), "");
     await button(page, "Dismiss").click();
     await page.getByRole("alert").waitFor({ state: "detached" });

@@ -1,31 +1,17 @@
 // Many ranks on the page: the pool of workers, the figures across ranks, and the report of any one.
 import assert from "node:assert/strict";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { traceFile } from "../support/kineto.mjs";
+import { folderWith } from "../support/command.mjs";
+import { rankFile } from "../support/kineto.mjs";
 import { chooseFiles, download, downloadedReport, openForTest, ridgepoint, start, waitForReport } from "../support/page.mjs";
 
 const RANKS = [0, 1, 2, 3];
 
-/** Each step is 1 ms of compute and 0.1 ms of transfer. Rank 2 is 3 ms late at each of the five. */
-function rankFile(rank, name = `rank${rank}.json`) {
-  const collective = rank === 2 ? { gapUs: 3000, us: 100 } : { us: 3100 };
-  const step = (gapUs) => [
-    { us: 1000, gapUs, kernel: `gemm_of_rank_${rank}` },
-    { ...collective, op: "c10d::allreduce_", kernel: "ncclDevKernel_AllReduce" },
-  ];
-  const file = traceFile([20, 300, 70, 510, 140].flatMap(step), { name });
-  const trace = { ...JSON.parse(file.buffer.toString()), distributedInfo: { rank, world_size: RANKS.length } };
-  return { ...file, buffer: Buffer.from(JSON.stringify(trace)) };
-}
-
 async function onDisk(t, files) {
-  const folder = await mkdtemp(join(tmpdir(), "ranks-"));
-  t.after(() => rm(folder, { recursive: true }));
-  await Promise.all(files.map(({ name, buffer }) => writeFile(join(folder, name), buffer)));
+  const folder = await folderWith(t, files);
   return files.map(({ name }) => join(folder, name));
 }
 

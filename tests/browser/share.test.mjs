@@ -36,11 +36,12 @@ test("a report saved as HTML needs no script or request, follows the theme, and 
   const verdict = await page.locator(".verdict").innerText();
   const { name, text } = await download(page, "Save HTML");
   assert.equal(name, "analysis.html");
-  assert.equal(await page.locator('.card [aria-expanded="true"]').count(), 0);
 
   const folder = await mkdtemp(join(tmpdir(), "ridgepoint-"));
   t.after(() => rm(folder, { recursive: true }));
   await writeFile(join(folder, name), text);
+  await writeFile(join(folder, "trace.json"), example.replaceAll("aten::mul", MARKUP));
+  assert.equal(text, ridgepoint("analyze", join(folder, "trace.json"), "--format", "html").toString());
   const looks = new Set();
   for (const colorScheme of ["light", "dark"]) {
     const saved = await openFromDisk(browser, join(folder, name), { colorScheme, javaScriptEnabled: false });

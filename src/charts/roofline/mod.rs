@@ -2,18 +2,18 @@
 
 mod arrow;
 mod axis;
-#[cfg(all(target_arch = "wasm32", feature = "web"))]
 mod draw;
 mod guides;
+mod points;
 #[cfg(test)]
 mod tests;
 
 use axis::Axis;
 
 use super::Point;
-#[cfg(all(target_arch = "wasm32", feature = "web"))]
 pub use draw::Mark;
 use guides::Guide;
+pub use points::{categories, legend_notes, mark, measured_point, samples};
 
 use crate::report::Roofline;
 

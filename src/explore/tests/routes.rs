@@ -16,6 +16,7 @@ fn a_link_keeps_its_spelling() {
         focus: Some(Focus::Kernel(Key::of_kernel("a"))),
         zoom: Some(crate::trace::Interval::new(-10, 900)),
         event: Some(LanePoint { lane: 2, time: 40 }),
+        part: None,
     };
     let key = (97_u64.wrapping_mul(0x100_0000_01b3) ^ 0xff).wrapping_mul(0x100_0000_01b3);
     let fragment = format!("v=1&view=timeline&gpu=1&range=0,5000&select=kernel:{key:x}&zoom=-10,900&event=2,40");
@@ -30,11 +31,19 @@ fn a_filter_survives_the_url() {
 }
 
 #[test]
+fn a_link_to_a_section_is_only_its_id_unless_more_is_chosen() {
+    assert_eq!(Route::of_part("roofline").fragment(), "roofline");
+    let route = Route { range: Some(crate::trace::Interval::new(1, 2)), ..Route::of_part("roofline") };
+    let fragment = "v=1&view=report&range=1,2&at=roofline";
+    assert_eq!((route.fragment().as_str(), Route::parse(fragment)), (fragment, Some(route)));
+}
+
+#[test]
 fn every_selection_survives_the_url() {
     for focus in [
         Focus::Operation(Key(u64::MAX)),
-        Focus::Finding(FindingRef { tier: Tier::Fusion, rank: 2 }),
-        Focus::Finding(FindingRef { tier: Tier::Compute, rank: 1 }),
+        Focus::Finding(FindingRef { tier: Tier::Fusion, rank: 2 }, None),
+        Focus::Finding(FindingRef { tier: Tier::Compute, rank: 1 }, Some(Key(77))),
         Focus::Category("SDPA_fwd".into()),
         Focus::Communication,
         Focus::Copies,

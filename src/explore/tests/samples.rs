@@ -32,7 +32,7 @@ fn the_views_of_real_traces_agree_with_their_reports() {
         }
         for (rank, finding) in (1..).zip(&fixture.report.findings.fusion) {
             let kernels = finding.evidence.instances as usize * finding.evidence.kernels.len();
-            let selected = fixture.count(&Focus::Finding(FindingRef { tier: Tier::Fusion, rank }));
+            let selected = fixture.count(&Focus::Finding(FindingRef { tier: Tier::Fusion, rank }, None));
             assert!((2..=kernels).contains(&selected), "{name}, fusion P{rank}: {selected} of {kernels}");
         }
     }

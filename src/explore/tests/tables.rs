@@ -56,7 +56,7 @@ fn a_selection_leads_from_either_table_to_the_other() {
     let focus = Some(Focus::Operation(Key::of_operation(&fixture.report.operations[0])));
     assert_eq!(fixture.names(TableQuery { focus, ..TableQuery::whole(Table::Kernels) }, 0), ["gemm"]);
     for tier in [Tier::Compute, Tier::Fusion] {
-        assert_eq!([0, 99].map(|rank| fixture.count(&Focus::Finding(FindingRef { tier, rank }))), [0, 0]);
+        assert_eq!([0, 99].map(|rank| fixture.count(&Focus::Finding(FindingRef { tier, rank }, None))), [0, 0]);
     }
 }
 

@@ -93,6 +93,8 @@ pub struct TrackList {
     pub window: Nanos,
     /// The time from the first event to the last, which may exceed the window because the host works outside it.
     pub bounds: Interval,
+    /// The first lane of the stream that has the most events.
+    pub busiest_lane: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -164,7 +166,10 @@ impl Tracks {
         let widen = |Interval { start, end }: Interval, lane: &TimelineLane| {
             Interval::new(start.min(lane.starts[0]), end.max(lane.end(lane.rows.len() - 1)))
         };
+        let streams = self.list.iter().filter(|track| matches!(track.source, TrackSource::Stream(_)));
+        let busiest = streams.map(|track| track.lanes.start).min_by_key(|&lane| Reverse(self.lanes[lane].rows.len()));
         TrackList {
+            busiest_lane: busiest.unwrap_or(0),
             tracks: self.list.iter().map(track).collect(),
             window: context.whole.window.end - self.origin,
             bounds: self.lanes.iter().fold(Interval::new(0, 0), widen),

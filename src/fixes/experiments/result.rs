@@ -11,7 +11,7 @@ const VERSION: u64 = 1;
 const PLAUSIBLE_US: std::ops::RangeInclusive<f64> = 1e-6..=1e11;
 
 /// A script's result file, reduced to the fields that a judgement rests on.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ExperimentResult {
     pub id: String,
     pub(super) device: ResultDevice,
@@ -24,7 +24,7 @@ pub struct ExperimentResult {
     pub(super) notes: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct ResultDevice {
     /// The GPU's vendor, or `None` for a CPU.
     pub vendor: Option<Vendor>,
@@ -32,7 +32,7 @@ pub(super) struct ResultDevice {
 }
 
 /// One of the things that a script timed.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Variant {
     pub name: String,
     pub role: Role,
@@ -60,7 +60,7 @@ pub(super) enum OutputCheck {
 }
 
 /// The time of one call. `low_us` and `high_us` are the 10th and 90th percentiles of the rounds.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Time {
     pub median_us: f64,
     pub low_us: f64,

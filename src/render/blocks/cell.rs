@@ -81,6 +81,17 @@ pub enum Trend {
     Up,
 }
 
+impl Trend {
+    /// The class that colours a difference.
+    pub fn class(self) -> &'static str {
+        match self {
+            Self::Down => "down",
+            Self::Level => "level",
+            Self::Up => "up",
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct BarPart {
     pub label: &'static str,

@@ -1,4 +1,4 @@
-//! The parts that a section is made of, in a form that suits both the page and the Markdown.
+//! The parts that a section is made of, in a form that suits the page, the HTML file and the Markdown.
 //!
 //! All text here may come from a trace, so each renderer escapes it. A *sentence* marks names with backticks.
 
@@ -8,6 +8,7 @@ mod table;
 pub use cell::{BarPart, Cell, Link, Number, Trend, Value};
 pub use table::{Alignment, LegendEntry, Table, TableBuilder};
 
+use super::icon::Icon;
 use crate::report::{FilterKind, Share, Snippet, Tier};
 
 /// One part of a section.
@@ -40,6 +41,7 @@ pub enum Block {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Medium {
+    /// The page, and its copy as an HTML file.
     Page,
     Markdown,
 }
@@ -124,6 +126,18 @@ pub enum Marker {
     Skipped,
 }
 
+impl Marker {
+    pub fn icon(self) -> Option<Icon> {
+        match self {
+            Self::Plain => None,
+            Self::Info => Some(Icon::Info),
+            Self::Warning => Some(Icon::Warning),
+            Self::Passed => Some(Icon::Tick),
+            Self::Skipped => Some(Icon::Skipped),
+        }
+    }
+}
+
 /// A value with its label.
 #[derive(Clone)]
 pub struct Fact {
@@ -182,4 +196,47 @@ pub struct Card {
 pub struct Tag {
     pub label: &'static str,
     pub value: &'static str,
+}
+
+/// A few words in a box.
+#[derive(Clone)]
+pub struct Badge {
+    pub text: String,
+    pub is_caution: bool,
+}
+
+impl Badge {
+    pub fn neutral(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_caution: false }
+    }
+
+    pub fn caution(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_caution: true }
+    }
+}
+
+/// The large figure at the side of a card, and the words below it.
+#[derive(Clone)]
+pub struct Stake {
+    pub figure: String,
+    pub meaning: String,
+}
+
+/// A part of a sentence.
+pub enum Piece<'a> {
+    Words(&'a str),
+    /// What stood between backticks.
+    Name(&'a str),
+}
+
+pub fn pieces(sentence: &str) -> Vec<Piece<'_>> {
+    let (mut pieces, mut rest) = (Vec::new(), sentence);
+    while let Some((before, opened)) = rest.split_once('`')
+        && let Some((name, after)) = opened.split_once('`')
+    {
+        pieces.extend([Piece::Words(before), Piece::Name(name)]);
+        rest = after;
+    }
+    pieces.push(Piece::Words(rest));
+    pieces
 }

@@ -102,6 +102,7 @@ pub fn difference(change: &Change) -> Number {
 pub fn trend(change: &Change) -> Trend {
     match change.difference_ms {
         _ if change.noise || change.difference_ms == 0.0 => Trend::Level,
+        _ if change.difference_percent.is_none() && change.time_ms[0] > 0.0 => Trend::Level,
         ..0.0 => Trend::Down,
         _ => Trend::Up,
     }
@@ -112,7 +113,8 @@ pub fn reading(change: &Change) -> String {
     match change.difference_percent {
         _ if change.difference_ms == 0.0 => "the same".to_owned(),
         _ if change.time_ms[1] == 0.0 => "only in Trace 1".to_owned(),
-        None => "only in Trace 2".to_owned(),
+        _ if change.time_ms[0] == 0.0 => "only in Trace 2".to_owned(),
+        None => "not comparable".to_owned(),
         _ if change.noise => "noise".to_owned(),
         Some(percent) => format!("{} {}", percentage(percent.abs()), if percent < 0.0 { "faster" } else { "slower" }),
     }

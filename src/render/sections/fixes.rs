@@ -129,10 +129,15 @@ pub fn place_and_odds(fix: &Fix) -> Vec<Fact> {
     if let Some(pricing) = &fix.pricing {
         facts.push(Fact::text("Confidence", pricing.confidence.name()));
         facts.push(Fact::text("Effort", &pricing.effort));
-        let how = format!("`ridgepoint experiment --fix {}` writes the script.", fix.id);
+        let how = how_to_experiment("fix", &fix.id);
         facts.push(Fact::sentence("Experiment", experiment_status(&pricing.experiment, &how)));
     }
     facts
+}
+
+/// A sentence with the command that writes an experiment's script. `option` is `fix` or `finding`.
+pub fn how_to_experiment(option: &str, id: &str) -> String {
+    format!("`ridgepoint experiment --{option} {id}` writes the script.")
 }
 
 /// Sentences on an experiment. `how` says how to get its script.

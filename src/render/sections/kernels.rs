@@ -74,7 +74,7 @@ fn launch_table(report: &Report, launches: &[LaunchRef]) -> Block {
 }
 
 /// The counters of the longest launches that have any.
-fn leading_counters(report: &Report, launches: &[LaunchRef]) -> Vec<Block> {
+pub fn leading_counters(report: &Report, launches: &[LaunchRef]) -> Vec<Block> {
     let measured: Vec<&LaunchRef> = launches.iter().filter(|at| at.launch(report).counters.is_some()).collect();
     let mut blocks = Vec::new();
     for at in measured.iter().take(MARKDOWN_MEASURED_LAUNCHES) {

@@ -23,7 +23,7 @@ mod step_series;
 pub mod summary;
 pub mod top_operations;
 mod warnings;
-mod what_if;
+pub mod what_if;
 
 use super::blocks::Block;
 use crate::report::Report;

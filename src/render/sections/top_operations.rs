@@ -36,6 +36,14 @@ impl RankedCategory {
     }
 }
 
+pub fn on_page(report: &Report) -> Block {
+    if report.top_operations.is_empty() {
+        Block::Note("No category of operations is ranked for this trace.".into())
+    } else {
+        Block::Table(table(report))
+    }
+}
+
 /// The table. TraceLens fixes the headings and order of the Markdown's columns.
 pub fn table(report: &Report) -> Table {
     let mut rows = Vec::new();

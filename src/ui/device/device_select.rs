@@ -15,9 +15,14 @@ pub fn DeviceSelect() -> AnyView {
     let workspace = Workspace::get();
     let chosen = Memo::new(move |_| workspace.options.read().device.clone());
     // The last device described stays on offer, so that a look at another does not lose it.
-    let custom = Memo::new(move |last: Option<&Option<Device>>| {
-        chosen.get().filter(|device| device.id.is_none()).or_else(|| last.cloned().flatten())
+    let described = Memo::new(move |last: Option<&[Option<Device>; 2]>| {
+        let mut of_each_trace = last.cloned().unwrap_or_default();
+        if let Some(device) = chosen.get().filter(|device| device.id.is_none()) {
+            of_each_trace[usize::from(workspace.is_swapped.get_untracked())] = Some(device);
+        }
+        of_each_trace
     });
+    let custom = Memo::new(move |_| described.read()[usize::from(workspace.is_swapped.get())].clone());
     let value = move || chosen.get().map_or(DETECTED.into(), |device| device.id.unwrap_or(CUSTOM.into()));
     let choose = move |event| {
         let device = match event_target_value(&event).as_str() {
@@ -26,8 +31,10 @@ pub fn DeviceSelect() -> AnyView {
         };
         workspace.choose(|options| options.device = device);
     };
-    let detected =
-        move || workspace.detected.get().map_or("Not recognised".into(), |name| format!("{name} (detected)"));
+    let detected = move || {
+        let name = workspace.shown.read().as_ref().and_then(|shown| shown.detected.clone());
+        name.map_or("Not recognised".into(), |name| format!("{name} (detected)"))
+    };
     view! {
         <div class="field">
             <label for=SELECT_ID>"Device"</label>

@@ -10,10 +10,11 @@ use crate::ui::workspace::Workspace;
 #[component]
 pub fn GpuSelect() -> AnyView {
     let workspace = Workspace::get();
-    let gpus = untrack(|| workspace.read(|report| report.scope.gpus.clone()));
-    if gpus.len() < 2 {
-        return ().into_any();
-    }
+    let gpus = Memo::new(move |_| workspace.read(|report| report.scope.gpus.clone()));
+    (move || Some(gpus.get()).filter(|gpus| gpus.len() > 1).map(|gpus| select(workspace, gpus))).into_any()
+}
+
+fn select(workspace: Workspace, gpus: Vec<GpuChoice>) -> AnyView {
     let selected =
         Memo::new(move |_| workspace.options.read().gpu.unwrap_or(workspace.read(|report| report.scope.selected_gpu)));
     let option = |(index, gpu): (usize, GpuChoice)| {
@@ -26,6 +27,7 @@ pub fn GpuSelect() -> AnyView {
             options.gpu = gpu;
             options.step = None;
             options.range = None;
+            options.filter = None;
         });
     };
     view! {

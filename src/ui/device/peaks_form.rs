@@ -30,15 +30,18 @@ pub fn PeaksForm() -> AnyView {
     let peaks = UNITS.map(|_| PRECISIONS.map(|_| NodeRef::new()));
     let inputs = FormInputs { name: NodeRef::new(), bandwidth: NodeRef::new(), peaks };
 
-    let apply = Callback::new(move |result: Result<Device, String>| {
-        error.set(result.as_ref().err().cloned());
-        if let Ok(device) = result {
-            workspace.choose(|options| options.device = Some(device));
-        }
+    // A new report means that something else has worked since.
+    Effect::watch(move || workspace.shown.track(), move |_, _, _| error.set(None), false);
+    let load = Callback::new(move |read| match read {
+        Ok(file) => workspace.add_companions(vec![file]),
+        Err(message) => error.set(Some(message)),
     });
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
-        apply.run(inputs.device(current.get()));
+        match inputs.device(current.get()) {
+            Ok(device) => workspace.choose(|options| options.device = Some(device)),
+            Err(message) => error.set(Some(message)),
+        }
     };
     let group = |((unit, legend), nodes): ((Unit, &'static str), [NodeRef<Input>; PRECISIONS.len()])| {
         let peak = |(precision, node): (Precision, NodeRef<Input>)| {
@@ -63,7 +66,7 @@ pub fn PeaksForm() -> AnyView {
             {move || error.get().map(|message: String| view! { <p class="form-error" role="alert">{message}</p> })}
             <div class="actions">
                 <button class="button primary" type="submit">"Use these peaks"</button>
-                <DeviceFileInput on_read=apply />
+                <DeviceFileInput on_read=load />
                 <button class="button" type="button" on:click=move |_| workspace.download_experiment(None)>
                     "Download calibration script"
                 </button>

@@ -10,7 +10,6 @@ use crate::explore::route::View;
 use crate::explore::table::{Table, TableColumn, TableRow};
 use crate::explore::{Answer, Query};
 use crate::text::{counted, duration};
-use crate::ui::browser;
 use crate::ui::share::saveable;
 use crate::ui::widgets::{code, facts, plain};
 use crate::ui::workspace::Workspace;
@@ -46,11 +45,7 @@ fn roofline_link(focus: Focus) -> Option<AnyView> {
         let mut points = report.roofline.iter().flat_map(|roofline| &roofline.points);
         points.any(|&row| Focus::Operation(Key::of_operation(&report.operations[row])) == focus)
     });
-    let show = move || {
-        navigator.adjust(|route| route.focus = Some(focus.clone()));
-        navigator.show_report();
-        browser::go_to("roofline".to_owned());
-    };
+    let show = move || navigator.show_part_with("roofline".to_owned(), focus.clone());
     is_plotted.then(|| link_button("On the roofline", show))
 }
 

@@ -38,7 +38,8 @@ pub fn evidence_links(focus: &Focus, from: View) -> AnyView {
 
 pub fn finding_link(finding: Option<FindingRef>) -> AnyView {
     let navigator = Navigator::get();
-    let link =
-        |finding: FindingRef| link_button(format!("See {}", finding.name()), move || navigator.show_finding(finding));
+    let link = |finding: FindingRef| {
+        link_button(format!("See {}", finding.name()), move || navigator.show_part(finding.key()))
+    };
     finding.map(link).into_any()
 }

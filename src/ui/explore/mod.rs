@@ -2,6 +2,7 @@
 
 mod calls;
 mod flame;
+mod history;
 mod links;
 mod live_answer;
 mod memory;
@@ -9,6 +10,7 @@ mod navigator;
 mod table;
 mod timeline;
 
+pub use history::clear_fragment;
 use leptos::ev;
 use leptos::prelude::*;
 pub use links::{evidence_links, view_link};
@@ -46,15 +48,15 @@ pub fn Explore() -> AnyView {
             event.prevent_default();
             navigator.go(|route| route.view = view);
         };
-        view! { <a href=navigator::address(view) aria-current=current on:click=open>{title(view)}</a> }
+        view! { <a href=move || navigator.address(|route| route.view = view) aria-current=current on:click=open>{title(view)}</a> }
     };
     // A table keeps its order and its filter while another view is open.
     let [operations, kernels] =
         [Table::Operations, Table::Kernels].map(|table| RwSignal::new(TableQuery::whole(table)));
-    let gpu = Memo::new(move |_| workspace.read(|report| report.scope.selected_gpu));
+    let gpu = Memo::new(move |_| (workspace.is_swapped.get(), workspace.read(|report| report.scope.selected_gpu)));
     let content = move || {
         let view = navigator.view.get();
-        // Reading the GPU has the view built afresh for another one.
+        // Reading the GPU has the view built afresh for another one, or for that of the other trace.
         gpu.get();
         let content = untrack(|| match view {
             View::Report => None,

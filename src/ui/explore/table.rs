@@ -25,16 +25,19 @@ struct VirtualTable {
     scroller: NodeRef<Div>,
     /// The position of the first row in view.
     first: RwSignal<usize>,
-    cursor: RwSignal<usize>,
+    /// It is `None` while the selection is a row that this report does not have.
+    cursor: RwSignal<Option<usize>>,
     /// How many rows pass the filter and the selection.
     listed: Memo<usize>,
-    /// Whether the user has picked a row. Until then, the row under the cursor is not the selection.
-    has_picked: StoredValue<bool>,
+    /// The latest selection that was made in this table, which the cursor is on already.
+    picked: StoredValue<Option<Focus>>,
+    workspace: Workspace,
+    navigator: Navigator,
 }
 
 pub fn view(table_query: RwSignal<TableQuery>) -> AnyView {
     let (navigator, table) = (Navigator::get(), table_query.read_untracked().table);
-    let (first, cursor) = (RwSignal::new(0), RwSignal::new(0));
+    let (first, cursor) = (RwSignal::new(0), RwSignal::new(Some(0)));
     let rows = live_answer(move || {
         Some(Query::Rows { table_query: table_query.get(), first: first.get(), count: VISIBLE_ROWS })
     });
@@ -46,18 +49,16 @@ pub fn view(table_query: RwSignal<TableQuery>) -> AnyView {
         first,
         cursor,
         listed,
-        has_picked: StoredValue::new(false),
+        picked: StoredValue::default(),
+        workspace: Workspace::get(),
+        navigator,
     };
     let at_cursor =
-        live_answer(move || Some(Query::Rows { table_query: table_query.get(), first: cursor.get(), count: 1 }));
+        live_answer(move || Some(Query::Rows { table_query: table_query.get(), first: cursor.get()?, count: 1 }));
     let chosen =
         Memo::new(move |_| if let Some(Answer::Rows(mut page)) = at_cursor.get() { page.rows.pop() } else { None });
-    grid.follow_selection(navigator);
-    Effect::new(move || {
-        if let Some(row) = chosen.get().filter(|_| grid.has_picked.get_value()) {
-            navigator.adjust(|route| route.focus = Some(row.focus.clone()));
-        }
-    });
+    grid.follow_selection();
+    grid.keep_cursor_on_selection();
 
     let count_text = move || match &*page.read() {
         page if page.listed == page.total => counted(page.total as u64, "row"),
@@ -113,12 +114,12 @@ pub fn view(table_query: RwSignal<TableQuery>) -> AnyView {
 impl VirtualTable {
     /// Follows the shared selection. If it is a row of this table the cursor goes to it; otherwise it narrows the
     /// table.
-    fn follow_selection(self, navigator: Navigator) {
-        let (workspace, table) = (Workspace::get(), self.table_query.read_untracked().table);
-        Effect::new(move || match navigator.focus.get() {
+    fn follow_selection(self) {
+        let table = self.table_query.read_untracked().table;
+        Effect::new(move || match self.navigator.focus.get() {
             Some(focus) if table.has_row(&focus) => {
-                if !self.has_picked.get_value() {
-                    spawn_local(self.scroll_to_row(workspace, focus));
+                if self.picked.write_value().take().as_ref() != Some(&focus) {
+                    spawn_local(self.scroll_to_row(focus));
                 }
             }
             focus => self.change(|table_query| {
@@ -127,21 +128,45 @@ impl VirtualTable {
         });
     }
 
+    /// Finds the selected row again when another order, filter or report has moved it.
+    fn keep_cursor_on_selection(self) {
+        let changes = move || {
+            self.workspace.shown.track();
+            self.table_query.get()
+        };
+        let find_again = move |table_query: &TableQuery, _: Option<&TableQuery>, _| {
+            let Some(row) = self.navigator.focus.get_untracked().filter(|it| table_query.table.has_row(it)) else {
+                return self.cursor.set(Some(0));
+            };
+            // A search shows its first match, if it hides the selection.
+            let otherwise = (!table_query.filter.is_empty()).then_some(0);
+            let query = Query::Position { table_query: table_query.clone(), row };
+            spawn_local(async move {
+                let answer = self.workspace.explore(query).await;
+                self.cursor.try_set(if let Answer::Position { row, .. } = answer { Some(row) } else { otherwise });
+            });
+        };
+        Effect::watch(changes, find_again, false);
+    }
+
     /// Puts the cursor on a row and scrolls to it. If the filter or the selection hides the row, both are cleared.
-    async fn scroll_to_row(self, workspace: Workspace, focus: Focus) {
+    async fn scroll_to_row(self, focus: Focus) {
+        let workspace = self.workspace;
         // The table may have been closed before this runs, or during any wait.
         let Some(current) = self.table_query.try_get_untracked() else { return };
+        let mut cursor = None;
         for table_query in [current.clone(), TableQuery { focus: None, filter: String::new(), ..current }] {
             let query = Query::Position { table_query: table_query.clone(), row: focus.clone() };
             if let Answer::Position { row, listed } = workspace.explore(query).await {
                 if self.table_query.try_update(|current| *current = table_query).is_none() {
                     return;
                 }
-                self.cursor.set(row);
+                cursor = Some(row);
                 self.first.set(row.saturating_sub(VISIBLE_ROWS / 2).min(listed.saturating_sub(VISIBLE_ROWS)));
                 break;
             }
         }
+        self.cursor.try_set(cursor);
         // The scroll bar can follow only once the table has its length. The worker answers in order, so by the end of
         // this query the rows have arrived.
         workspace.explore(Query::Name(focus)).await;
@@ -154,9 +179,7 @@ impl VirtualTable {
 
     /// Changes the order, filter or selection, and returns to the top.
     fn change(self, change: impl FnOnce(&mut TableQuery)) {
-        self.has_picked.set_value(false);
         self.table_query.update(change);
-        self.cursor.set(0);
         self.scroll_to(0);
     }
 
@@ -187,15 +210,20 @@ impl VirtualTable {
     }
 
     fn pick(self, row: usize) {
-        let row = row.min(self.listed.get_untracked().saturating_sub(1));
-        self.has_picked.set_value(true);
-        self.cursor.set(row);
+        self.cursor.set(Some(row));
         self.scroll_to(self.first.get_untracked().clamp(row.saturating_sub(VISIBLE_ROWS - 1), row));
     }
 
+    fn select(self, focus: Focus) {
+        if self.navigator.focus.read_untracked().as_ref() != Some(&focus) {
+            self.picked.set_value(Some(focus.clone()));
+            self.navigator.adjust(|route| route.focus = Some(focus));
+        }
+    }
+
     fn key(self, event: &KeyboardEvent) {
-        let cursor = self.cursor.get_untracked();
-        self.pick(match event.key().as_str() {
+        let cursor = self.cursor.get_untracked().unwrap_or(0);
+        let wanted = match event.key().as_str() {
             "ArrowDown" => cursor + 1,
             "ArrowUp" => cursor.saturating_sub(1),
             "PageDown" => cursor + VISIBLE_ROWS,
@@ -203,8 +231,19 @@ impl VirtualTable {
             "Home" => 0,
             "End" => usize::MAX,
             _ => return,
-        });
+        };
         event.prevent_default();
+        let row = wanted.min(self.listed.get_untracked().saturating_sub(1));
+        self.pick(row);
+        let query = Query::Rows { table_query: self.table_query.get_untracked(), first: row, count: 1 };
+        spawn_local(async move {
+            if let Answer::Rows(mut page) = self.workspace.explore(query).await
+                && self.cursor.try_get_untracked() == Some(Some(row))
+                && let Some(picked) = page.rows.pop()
+            {
+                self.select(picked.focus);
+            }
+        });
     }
 
     fn heading(self, column: TableColumn) -> AnyView {
@@ -234,11 +273,11 @@ impl VirtualTable {
             view! { <div role="gridcell" class=cell_class(column)>{text.clone()}</div> }
         };
         let columns = self.table_query.read_untracked().table.columns();
-        let selected = move || (self.cursor.get() == index).to_string();
-        let (navigator, focus) = (Navigator::get(), row.focus.clone());
+        let selected = move || (self.cursor.get() == Some(index)).to_string();
+        let focus = row.focus.clone();
         let pick = move |_| {
             self.pick(index);
-            navigator.adjust(|route| route.focus = Some(focus.clone()));
+            self.select(focus.clone());
         };
         view! {
             <div role="row" aria-rowindex=(index + 2).to_string() aria-selected=selected on:click=pick>
@@ -282,6 +321,7 @@ fn exports(table_query: RwSignal<TableQuery>) -> AnyView {
             };
             match done {
                 Ok(message) => {
+                    workspace.alert.set(None);
                     status.try_set(message);
                 }
                 Err(message) => workspace.alert.set(Some(message.into())),

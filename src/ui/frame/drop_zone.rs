@@ -7,7 +7,7 @@ use web_sys::{DataTransfer, DragEvent};
 
 use crate::ui::browser::on_window;
 use crate::ui::widgets::Icon;
-use crate::ui::workspace::{Stage, Workspace};
+use crate::ui::workspace::Workspace;
 use crate::worker::client::read_drop;
 
 /// Takes a drop anywhere in the window, and says so during the drag. Beside a report, the right half compares.
@@ -22,7 +22,7 @@ pub fn DropZone() -> AnyView {
         }
     });
     on_window(ev::dragleave, move |_| entered.update(|count| *count = count.saturating_sub(1)));
-    let is_split = move || workspace.stage() == Stage::Finished;
+    let is_split = move || workspace.opening.read().is_some() && workspace.loading.read().is_none();
     let aims_right = RwSignal::new(false);
     on_window(ev::dragover, move |event| aims_right.set(accept(&event).is_some() && is_on_the_right(&event)));
     on_window(ev::drop, move |event| {
@@ -44,7 +44,7 @@ pub fn DropZone() -> AnyView {
         >
             {Icon::Open.view()}
             <strong>"Drop to analyse"</strong>
-            <span>"It stays on this computer."</span>
+            <span>{move || if is_split() { "Counters, captures, ranks and configs join the report." } else { "It stays on this computer." }}</span>
         </div>
         <div class="drop-overlay second" class:unaimed=move || !aims_right.get() hidden=move || entered.get() == 0 || !is_split()>
             {Icon::Swap.view()}

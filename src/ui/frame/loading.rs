@@ -12,11 +12,12 @@ pub fn Loading() -> AnyView {
     let progress = workspace.progress;
     let phase = Memo::new(move |_| match progress.read().as_ref().map(|progress| &progress.phase) {
         None | Some(Phase::Reading) => "Reading",
+        Some(Phase::Fetching) => "Fetching",
         Some(Phase::Analysing) => "Analysing",
     });
     let share = move || progress.read().as_ref().and_then(percent_read);
     view! {
-        <div class="loading panel">
+        <div class="loading panel" class:over-report=move || workspace.opening.read().is_some()>
             <h1>{move || workspace.loading.get()}</h1>
             <progress max="100" value=share aria-label="Progress"></progress>
             <p>
@@ -41,7 +42,8 @@ fn figures(progress: &Progress) -> String {
     if let Some(percent) = percent_read(progress) {
         figures.push(format!("{}%", fixed(percent, 0)));
     }
-    figures.push(format!("{} unpacked", text::bytes(unpacked)));
+    let done = if progress.phase == Phase::Fetching { "fetched" } else { "unpacked" };
+    figures.push(format!("{} {done}", text::bytes(unpacked)));
     if progress.elapsed_ms > 0.0 {
         figures.push(format!("{} MB/s", fixed(unpacked / 1e3 / progress.elapsed_ms, 0)));
     }

@@ -8,7 +8,6 @@ use recipe::Recipe;
 use super::frame::browse;
 use super::widgets::Icon;
 use super::workspace::Workspace;
-use crate::worker::client::TraceInput;
 
 /// Something that the report tells.
 struct Feature {
@@ -50,7 +49,7 @@ pub fn Landing() -> AnyView {
                 <p>"JSON, .nsys-rep, .ncu-rep, SQLite, CSV, XPlane or Perfetto; plain, packed or in a folder"</p>
                 <div class="actions">
                     <button class="button primary" on:click=|_| browse()>"Browse files"</button>
-                    <button class="button" on:click=move |_| workspace.open(TraceInput::Example)>
+                    <button class="button" on:click=move |_| workspace.open_example()>
                         "Try a synthetic example"
                     </button>
                 </div>

@@ -8,17 +8,16 @@ use super::cells::cell;
 use super::folds::Folds;
 use super::{findings, kernels, lever, roofline, shown_report, step, summary, workload};
 use crate::render::blocks::{
-    Alignment, Block, Card, Custom, Fact, Figure, LegendEntry, Marker, Medium, Paragraph, Shares, Table,
+    Alignment, Block, Card, Custom, Fact, Figure, LegendEntry, Marker, Medium, Paragraph, Table,
 };
+use crate::render::html;
 use crate::render::sections::top_operations;
-use crate::report::Share;
-use crate::text::{counted, precise_percentage};
+use crate::text::counted;
 use crate::ui::share::saveable;
-use crate::ui::widgets::{Column, Disclosure, Icon, PagedTable, Sort, Tint, Tone, badge, prose, snippet, two_lines};
+use crate::ui::widgets::{Column, Disclosure, PagedTable, Sort, Tint, Tone, badge, markup, prose, snippet, two_lines};
 
 /// Cards past these are folded away at first.
 const LEADING_CARDS: usize = 3;
-const MAX_BARS: usize = 8;
 
 pub fn show(blocks: &[Block]) -> AnyView {
     blocks.iter().map(block).collect_view().into_any()
@@ -37,10 +36,7 @@ fn block(block: &Block) -> AnyView {
         Block::List(marker, items) => list(*marker, items),
         Block::Facts(described) => facts(described),
         Block::Figures(described) => figures(described),
-        Block::Shares(charts) => saveable(
-            "bottleneck bars",
-            view! { <div class="bar-charts">{charts.iter().map(shares).collect_view()}</div> },
-        ),
+        Block::Shares(charts) => saveable("bottleneck bars", markup(html::shares(charts))),
         Block::Table(described) => table(described),
         Block::Cards(described) => cards(described),
         Block::Code(code) => snippet(&code.text, "the command"),
@@ -61,12 +57,7 @@ fn custom(part: Custom) -> AnyView {
         Custom::MinorFindings => findings::minor(),
         Custom::Roofline => roofline::RooflineWithTable(),
         Custom::Workload => workload::WorkloadPrompt(),
-        Custom::TopOperations => match top_operations::table(&shown_report()) {
-            empty if empty.row_count == 0 => {
-                block(&Block::Note("No category of operations is ranked for this trace.".into()))
-            }
-            categories => table(&categories),
-        },
+        Custom::TopOperations => block(&top_operations::on_page(&shown_report())),
         Custom::Findings(tier) => findings::cards(tier),
         Custom::Evidence => findings::Introduction(),
         Custom::ChosenLaunch => kernels::ChosenLaunchDetails(),
@@ -85,15 +76,9 @@ fn paragraph(paragraph: &Paragraph) -> AnyView {
 }
 
 fn list(marker: Marker, items: &[Paragraph]) -> AnyView {
-    let icon = match marker {
-        Marker::Info => Icon::Info,
-        Marker::Warning => Icon::Warning,
-        Marker::Passed => Icon::Tick,
-        Marker::Skipped => Icon::Skipped,
-        Marker::Plain => {
-            let items = items.iter().map(|item| view! { <li>{paragraph(item)}</li> }).collect_view();
-            return view! { <ul class="bullets">{items}</ul> }.into_any();
-        }
+    let Some(icon) = marker.icon() else {
+        let items = items.iter().map(|item| view! { <li>{paragraph(item)}</li> }).collect_view();
+        return view! { <ul class="bullets">{items}</ul> }.into_any();
     };
     let items = items.iter().map(|item| view! { <li>{icon.view()}<div>{paragraph(item)}</div></li> }).collect_view();
     view! { <ul class="marked">{items}</ul> }.into_any()
@@ -114,17 +99,6 @@ fn figures(figures: &[Figure]) -> AnyView {
         <Disclosure label="Definitions" open=Folds::get().open("definitions")>{facts(&definitions)}</Disclosure>
     }
     .into_any()
-}
-
-fn shares(chart: &Shares) -> AnyView {
-    let bar = |part: &Share| {
-        let percent = 100.0 * part.share;
-        let meter = Tint::category(&part.name).meter(percent, precise_percentage(percent));
-        view! { <dt>{part.name.clone()}</dt><dd>{meter}</dd> }
-    };
-    let bars = chart.parts.iter().take(MAX_BARS).map(bar).collect_view();
-    let definition = chart.definition.clone().map(|sentence| view! { <small>{sentence}</small> });
-    view! { <figure><figcaption>{chart.title}</figcaption><dl>{bars}</dl>{definition}</figure> }.into_any()
 }
 
 pub fn table(table: &Table) -> AnyView {

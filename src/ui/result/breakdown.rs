@@ -5,13 +5,11 @@ use leptos::prelude::*;
 use super::shown_report;
 use crate::explore::focus::Focus;
 use crate::explore::route::View;
+use crate::render::html::summary::{PARTED_PERCENT, extent};
 use crate::report::{Segment, SegmentKind};
-use crate::text::{duration_ms, milliseconds, precise_percentage, shortened};
+use crate::text::{milliseconds, precise_percentage};
 use crate::ui::explore::{Navigator, view_link};
 use crate::ui::widgets::Tint;
-
-/// A thinner segment would be hidden by the line that parts it from the one before.
-const PARTED_PERCENT: f64 = 0.8;
 
 /// Total time as one stacked bar. Its legend says the same in words, and pointing at either picks out the other.
 #[component]
@@ -46,13 +44,8 @@ pub fn Breakdown() -> AnyView {
             </li>
         }
     };
-    let extent = match (&report.scope.filter, report.timeline_ms) {
-        (_, None) => "All kernel time".to_owned(),
-        (None, Some(time)) => format!("All {} that are analysed", duration_ms(time.total)),
-        (Some(filter), Some(time)) => format!("The {} of {}", duration_ms(time.total), shortened(&filter.name)),
-    };
     view! {
-        <p class="extent">{extent}</p>
+        <p class="extent">{extent(&report)}</p>
         <div class="stacked-bar" aria-hidden="true" on:mouseleave=move |_| pointed.set(None)>
             {segments().map(part).collect_view()}
         </div>

@@ -6,10 +6,11 @@ use super::kernels::ChosenLaunch;
 use super::shown_report;
 use crate::explore::focus::Focus;
 use crate::explore::route::View;
-use crate::render::blocks::{BarPart, Cell, Link, Trend, Value};
-use crate::text::{UNKNOWN, milliseconds, precise_percentage};
+use crate::render::blocks::{Cell, Link, Value};
+use crate::render::html;
+use crate::text::{UNKNOWN, precise_percentage};
 use crate::ui::explore::{Navigator, view_link};
-use crate::ui::widgets::{Tint, Tone, badge, code, plain, prose};
+use crate::ui::widgets::{Tint, Tone, badge, code, markup, plain, prose};
 use crate::ui::workspace::Workspace;
 
 pub fn cell(cell: &Cell) -> AnyView {
@@ -45,11 +46,11 @@ fn value(value: &Value) -> AnyView {
         Value::Swatch { label, colour } => Tint(*colour).label(label),
         Value::Operation { name, category, args } => operation(name, category, args.join(" · ")),
         Value::Number(number) => match number.trend {
-            Some(trend) => view! { <span class=trend_class(trend)>{number.for_people()}</span> }.into_any(),
+            Some(trend) => view! { <span class=trend.class()>{number.for_people()}</span> }.into_any(),
             None => plain(number.for_people()),
         },
         Value::Meter { percent, colour } => Tint(*colour).meter(*percent, precise_percentage(*percent)),
-        Value::Bar { parts, full_ms } => bar(parts, *full_ms),
+        Value::Bar { parts, full_ms } => markup(html::cell_bar(parts, *full_ms)),
         Value::Flagged(is_flagged) => is_flagged.then(|| badge("Flagged", Tone::Caution)).into_any(),
     }
 }
@@ -63,26 +64,6 @@ pub fn operation(name: &str, category: &str, args: String) -> AnyView {
         </div>
     }
     .into_any()
-}
-
-/// The class that colours a difference.
-pub fn trend_class(trend: Trend) -> &'static str {
-    match trend {
-        Trend::Down => "down",
-        Trend::Level => "level",
-        Trend::Up => "up",
-    }
-}
-
-fn bar(parts: &[BarPart], full_ms: f64) -> AnyView {
-    let words = |part: &BarPart| format!("{}: {}", part.label, milliseconds(part.time_ms));
-    let segment = |part: &BarPart| {
-        let style = format!("{};width:{:.3}%", Tint(part.colour).style(), 100.0 * part.time_ms / full_ms);
-        view! { <span class="tint" style=style title=words(part)></span> }
-    };
-    let label = parts.iter().map(words).collect::<Vec<_>>().join(", ");
-    view! { <div class="cell-bar" role="img" aria-label=label>{parts.iter().map(segment).collect_view()}</div> }
-        .into_any()
 }
 
 fn linked(value: AnyView, link: &Link) -> AnyView {
@@ -112,6 +93,7 @@ fn rank_button(number: AnyView, gpu: usize) -> AnyView {
             options.gpu = Some(gpu);
             options.step = None;
             options.range = None;
+            options.filter = None;
         });
     };
     let is_shown = shown_report().scope.selected_gpu == gpu;

@@ -6,6 +6,7 @@ use leptos::prelude::*;
 use crate::render::sections::{Frame, SECTIONS};
 use crate::report::Report;
 use crate::ui::browser::{element, on_window};
+use crate::ui::explore::Navigator;
 use crate::ui::workspace::Workspace;
 
 /// A section is the current one once its top is within this many pixels of the window's.
@@ -22,7 +23,7 @@ struct Entry {
 
 #[component]
 pub fn Contents() -> AnyView {
-    let workspace = Workspace::get();
+    let (workspace, navigator) = (Workspace::get(), Navigator::get());
     let entries = Memo::new(move |_| workspace.read(entries));
     let current = RwSignal::new(SECTIONS[0].id);
     on_window(ev::scroll, move |_| {
@@ -30,8 +31,13 @@ pub fn Contents() -> AnyView {
         current.set(entries.get_untracked().into_iter().map(|entry| entry.id).rfind(reached).unwrap_or(SECTIONS[0].id));
     });
     let link = move |Entry { id, title, count }| {
+        let address = move || navigator.address(|route| route.part = Some(id.to_owned()));
+        let follow = move |event: ev::MouseEvent| {
+            event.prevent_default();
+            navigator.show_part(id.to_owned());
+        };
         view! {
-            <a href=format!("#{id}") aria-current=move || (current.get() == id).then_some("location")>
+            <a href=address on:click=follow aria-current=move || (current.get() == id).then_some("location")>
                 {title}
                 {(count > 0).then(|| view! { " "<span>{count}</span> })}
             </a>

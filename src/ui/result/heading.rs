@@ -3,10 +3,10 @@
 use leptos::html::H1;
 use leptos::prelude::*;
 
-use crate::text::counted;
+use crate::render::html::heading_badges;
 use crate::ui::browser;
-use crate::ui::share::{RemoveNames, SaveHtml};
-use crate::ui::widgets::{Icon, Tone, badge};
+use crate::ui::share::RemoveNames;
+use crate::ui::widgets::{Icon, badges};
 use crate::ui::workspace::Workspace;
 use crate::worker::client::Export;
 
@@ -14,16 +14,14 @@ use crate::worker::client::Export;
 #[component]
 pub fn Heading(is_finished: Memo<bool>) -> AnyView {
     let workspace = Workspace::get();
-    let files = move || workspace.read(|report| report.scope.files.clone());
-    let more = move || files().len().saturating_sub(1) as u64;
+    let file = move || workspace.read(|report| report.scope.files.first().cloned());
     let title = NodeRef::<H1>::new();
     // Tells a screen reader that the report has arrived, and starts the keyboard at its top.
     title.on_load(|title| request_animation_frame(move || browser::focus(&title)));
     view! {
         <header class="heading">
-            <h1 tabindex="-1" node_ref=title>{move || files().first().cloned()}</h1>
-            {move || (more() > 0).then(|| badge(format!("+ {}", counted(more(), "file")), Tone::Neutral))}
-            {move || workspace.read(|report| report.scope.synthetic).then(|| badge("Synthetic trace", Tone::Caution))}
+            <h1 tabindex="-1" node_ref=title>{file}</h1>
+            {move || badges(workspace.read(heading_badges))}
             {move || is_finished.get().then(|| untrack(downloads))}
         </header>
     }
@@ -42,7 +40,7 @@ fn downloads() -> AnyView {
             <button class="button" on:click=move |_| workspace.download(Export::Json, "analysis.json")>
                 "Download JSON"
             </button>
-            <SaveHtml />
+            <button class="button" on:click=move |_| workspace.download(Export::Html, "analysis.html")>"Save HTML"</button>
         </div>
     }
     .into_any()

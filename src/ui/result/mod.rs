@@ -3,7 +3,6 @@
 mod blocks;
 mod breakdown;
 mod cells;
-mod comparison;
 mod contents;
 mod findings;
 mod folds;
@@ -19,7 +18,7 @@ mod workload;
 use std::sync::Arc;
 
 use contents::Contents;
-pub use findings::reveal;
+pub use findings::unfold;
 pub use folds::Folds;
 use heading::Heading;
 use kernels::ChosenLaunch;
@@ -30,9 +29,9 @@ pub use roofline::canvas;
 use super::browser::next_task;
 use super::device::DeviceBar;
 use super::explore::{Explore, Navigator};
-use super::frame::SecondTrace;
+use super::frame::{OpenFiles, SecondTrace};
 use super::widgets::{Clip, CopyButton};
-use super::workspace::{Shown, Stage, Workspace};
+use super::workspace::{Shown, Workspace};
 use crate::explore::route::View;
 use crate::render::sections::{self, Frame, SECTIONS, Section};
 use crate::report::Report;
@@ -42,19 +41,23 @@ use crate::report::Report;
 pub fn ResultPage() -> AnyView {
     let workspace = Workspace::get();
     Folds::provide();
-    let navigator = Navigator::provide();
+    lever::provide_changes();
     let due = sections_due();
+    let is_built = Memo::new(move |_| due.get() == SECTIONS.len());
+    let navigator = Navigator::provide(is_built);
+    let is_loading = Memo::new(move |_| workspace.loading.read().is_some());
     let sections = move |shown| report_sections(shown, due);
     view! {
-        <div class="result" class:exploring=move || navigator.view.get() != View::Report>
+        <div class="result" inert=is_loading class:exploring=move || navigator.view.get() != View::Report>
             <Contents />
             <div class="report">
-                <Heading is_finished=Memo::new(move |_| due.get() == SECTIONS.len()) />
+                <Heading is_finished=Memo::new(move |_| is_built.get() && !is_loading.get()) />
+                <OpenFiles />
                 <SecondTrace />
                 <DeviceBar />
                 <Explore />
                 <div class="sections" aria-busy=move || workspace.updating.get().to_string()>
-                    <For each=move || workspace.shown.get() key=|shown| shown.request children=sections />
+                    <For each=move || workspace.shown.get() key=|shown| shown.number children=sections />
                 </div>
             </div>
         </div>
@@ -91,7 +94,7 @@ fn show_section(section: &Section) -> AnyView {
         Frame::Panel => {
             let Section { id, title, chapter, .. } = *section;
             view! {
-                <section id=id class="panel">
+                <section id=id class="panel" tabindex="-1">
                     <header>
                         <h2>{title}</h2>
                         {content.note.map(|note| view! { <p class="note">{note}</p> })}
@@ -113,12 +116,13 @@ pub fn warm_up() {
         let Some(report) = workspace.warm_up().await.map(Arc::new) else { return };
         for section in SECTIONS {
             next_task().await;
-            if untrack(|| workspace.stage()) != Stage::Empty {
+            if !untrack(|| workspace.is_empty()) {
                 return;
             }
             let owner = app.child();
             owner.with(|| {
                 Folds::provide();
+                lever::provide_changes();
                 Navigator::provide_detached();
                 provide_report(Arc::clone(&report));
                 drop(show_section(section).build());

@@ -37,6 +37,7 @@ pub fn CopyButton(clip: Clip, what: &'static str, #[prop(default = "Copy")] labe
         match browser::copy(&text).await {
             // The button may be gone by now.
             Ok(()) => {
+                workspace.alert.set(None);
                 copied.try_set(true);
                 set_timeout(move || _ = copied.try_set(false), CONFIRMATION);
             }

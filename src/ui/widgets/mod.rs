@@ -15,5 +15,5 @@ pub use facts::facts;
 pub use icon::Icon;
 pub use snippet::{snippet, with_quiet_comments};
 pub use table::{Column, PagedTable, Sort, table};
-pub use text::{Tone, badge, code, plain, prose, two_lines};
+pub use text::{Tone, badge, badges, code, markup, plain, prose, stake, two_lines};
 pub use tint::Tint;

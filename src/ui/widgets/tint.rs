@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use crate::charts::palette::{self, Rgb, Theme, Themed};
+use crate::charts::palette::Themed;
 use crate::report::SegmentKind;
 
 /// A colour of the palette in both themes. The style sheet picks one, so a change of theme rebuilds nothing.
@@ -10,22 +10,18 @@ use crate::report::SegmentKind;
 pub struct Tint(pub Themed);
 
 impl Tint {
-    pub fn new(colour: impl Fn(Theme) -> Rgb) -> Self {
-        Self(Themed::new(colour))
-    }
-
     pub fn category(name: &str) -> Self {
         Self(Themed::category(name))
     }
 
     /// The colour of a part of a stacked bar.
     pub fn segment(kind: SegmentKind, label: &str) -> Self {
-        Self::new(|theme| palette::segment_of(kind, label, theme))
+        Self(Themed::segment(kind, label))
     }
 
     /// For the `style` of an element of class `tint`.
     pub fn style(self) -> String {
-        format!("--light:{};--dark:{}", self.0.light.css(), self.0.dark.css())
+        self.0.style()
     }
 
     /// A swatch followed by a name.

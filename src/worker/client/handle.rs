@@ -104,7 +104,7 @@ impl Connection {
                 stopwatch::publish(&laps);
                 self.answer_oldest(Ok(Message { body, attachments }));
             }
-            Reply::Refused(reason) => self.answer_oldest(Err(Failure::Refused(reason))),
+            Reply::Refused(failure) => self.answer_oldest(Err(failure)),
         }
     }
 

@@ -2,40 +2,48 @@
 
 mod dropped;
 mod handle;
+mod opening;
 mod pool;
 mod program;
-mod second;
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::Duration;
 
 pub use dropped::read_drop;
-use futures::future::{self, AbortHandle};
+use futures::future::AbortHandle;
+use handle::WorkerHandle;
 use js_sys::Array;
-use wasm_bindgen::JsValue;
-use web_sys::{Blob, MessageChannel};
+pub use opening::{Opened, TraceInput};
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::Blob;
 
+pub use super::error::Failure;
 use super::message::Message;
 use super::protocol::{Answer, Request};
-pub use super::protocol::{Export, Phase};
-use super::stopwatch;
+pub use super::protocol::{Export, Phase, Reported};
 use crate::explore;
 use crate::fixes::Changes;
 use crate::fixes::experiments::Script;
 use crate::report::{Report, WhatIf};
 use crate::session::Options;
-use handle::WorkerHandle;
-use pool::Pool;
 
-/// How long after a report the workers for the next trace are started.
-const SPARE_DELAY: Duration = Duration::from_millis(600);
-
-/// What to open.
-pub enum TraceInput {
-    Files(Vec<gloo_file::File>),
-    Example,
+/// A new report, and the files that it was read from.
+pub struct NewReport {
+    pub reported: Box<Reported>,
+    pub files: Vec<gloo_file::File>,
 }
+
+impl TryFrom<Message<Answer>> for NewReport {
+    type Error = Failure;
+
+    fn try_from(answer: Message<Answer>) -> Result<Self, Failure> {
+        let files: Array = answer.attached(0);
+        let Answer::Report(reported) = answer.body else { return Err(Failure::wrong_answer()) };
+        Ok(Self { reported, files: files.iter().map(|file| file.unchecked_into::<web_sys::File>().into()).collect() })
+    }
+}
+
+pub type OnProgress = Rc<dyn Fn(Progress)>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Progress {
@@ -47,38 +55,8 @@ pub struct Progress {
     pub elapsed_ms: f64,
 }
 
-/// Why a request got no answer.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
-    #[error("Cancelled.")]
-    Cancelled,
-    /// The input cannot be analysed.
-    #[error("{0}")]
-    Refused(String),
-    /// A worker is lost, and the trace with it. The next `open` gets new workers.
-    #[error("{0}")]
-    Crashed(String),
-}
-
-impl Failure {
-    fn could_not_start(cause: &str) -> Self {
-        Self::Crashed(format!("The analyser could not start ({cause}). Reload the page."))
-    }
-
-    fn defect(cause: &str) -> Self {
-        Self::Crashed(format!(
-            "The analyser stopped on an error ({cause}). Open the trace again; if it stops again, report this message \
-             as a bug in Ridgepoint."
-        ))
-    }
-
-    fn wrong_answer() -> Self {
-        Self::defect("an answer does not fit its question")
-    }
-}
-
 /// The text of something that the browser threw.
-fn describe_thrown(thrown: &JsValue) -> String {
+pub fn describe_thrown(thrown: &JsValue) -> String {
     thrown.as_string().unwrap_or_else(|| js_sys::Object::from(thrown.clone()).to_string().into())
 }
 
@@ -95,7 +73,7 @@ struct EngineState {
     /// Aborts the reading that is in progress, of either trace.
     opening: RefCell<Option<AbortHandle>>,
     /// The worker that holds the open trace.
-    analyser: RefCell<Option<WorkerHandle>>,
+    analyser: RefCell<Option<Rc<WorkerHandle>>>,
 }
 
 /// The two workers that open a trace.
@@ -115,35 +93,31 @@ impl Engine {
     /// The example's report, made only so that the code is compiled before the first trace needs it.
     pub async fn warm_up(&self) -> Result<Report, Failure> {
         let answer = self.state.spare.borrow().as_ref().map(|workers| workers.unpacker.ask(Request::WarmUp.into()));
-        into_report(answer.ok_or(Failure::Cancelled)?.await?)
+        Ok(NewReport::try_from(answer.ok_or(Failure::Cancelled)?.await?)?.reported.report)
     }
 
-    /// Frees the open trace, or cancels one that is opening, and analyses `input`.
-    pub async fn open(&self, input: TraceInput, on_progress: impl Fn(Progress) + 'static) -> Result<Report, Failure> {
+    /// Ends the workers of the open trace, which is the only way to get their memory back.
+    pub fn close(&self) {
         self.cancel();
-        let (loading, abort) = future::abortable(self.load(input, on_progress));
-        self.state.opening.replace(Some(abort));
-        let result = loading.await.unwrap_or(Err(Failure::Cancelled));
-        // Starting workers would compete with drawing the report.
-        let engine = self.clone();
-        leptos::prelude::set_timeout(
-            move || engine.start_spare_workers(),
-            if result.is_ok() { SPARE_DELAY } else { Duration::ZERO },
-        );
-        result
-    }
-
-    /// Ends the workers, which is the only way to get their memory back.
-    pub fn cancel(&self) {
-        if let Some(opening) = self.state.opening.take() {
-            opening.abort();
-        }
         self.state.analyser.take();
     }
 
     /// Builds the report for other options. The files are read again only for another rank.
-    pub async fn report(&self, options: Options) -> Result<Report, Failure> {
-        into_report(self.ask(Request::Report(Box::new(options))).await?)
+    pub async fn report(&self, options: Options) -> Result<NewReport, Failure> {
+        self.ask(Request::Report(Box::new(options))).await?.try_into()
+    }
+
+    pub async fn latest(&self) -> Result<NewReport, Failure> {
+        self.ask(Request::Latest).await?.try_into()
+    }
+
+    /// Swaps the two traces. Each keeps the options that it was last reported with.
+    pub async fn swap(&self) -> Result<NewReport, Failure> {
+        self.ask(Request::Swap).await?.try_into()
+    }
+
+    pub async fn close_second(&self) -> Result<NewReport, Failure> {
+        self.ask(Request::CloseSecond).await?.try_into()
     }
 
     /// The whole of the latest report, as a file.
@@ -186,34 +160,13 @@ impl Engine {
     }
 
     async fn ask(&self, request: impl Into<Message<Request>>) -> Result<Message<Answer>, Failure> {
-        let answer = self.state.analyser.borrow().as_ref().map(|analyser| analyser.ask(request.into()));
-        answer.ok_or(Failure::Cancelled)?.await
+        // The wait must not keep the worker alive.
+        let answer = self.analyser()?.ask(request.into());
+        answer.await
     }
 
-    /// Opens a drop. The future owns both workers until the trace is open, so dropping it ends them.
-    async fn load(&self, input: TraceInput, on_progress: impl Fn(Progress) + 'static) -> Result<Report, Failure> {
-        let WorkerPair { unpacker, analyser } = self.take_workers()?;
-        if let TraceInput::Files(files) = &input
-            && let Some(pool) = Pool::of(files)
-        {
-            let open = pool.summarise(unpacker, on_progress).await?;
-            let answer = analyser.ask(open).await?;
-            self.state.analyser.replace(Some(analyser));
-            return into_report(answer);
-        }
-        let channel = message_channel()?;
-        let (unpack, total_bytes) = match input {
-            TraceInput::Example => (Message::from(Request::UnpackExample).with(&channel.port1()), None),
-            TraceInput::Files(files) => {
-                let request = Message::from(Request::UnpackFiles).with(&channel.port1()).with(&file_array(&files));
-                (request, Some(total_size(&files)))
-            }
-        };
-        forward_progress(&analyser, total_bytes, on_progress);
-        let open = Message::from(Request::Open).with(&channel.port2());
-        let (_, answer) = future::try_join(unpacker.ask(unpack), analyser.ask(open)).await?;
-        self.state.analyser.replace(Some(analyser));
-        into_report(answer)
+    fn analyser(&self) -> Result<Rc<WorkerHandle>, Failure> {
+        self.state.analyser.borrow().clone().ok_or(Failure::Cancelled)
     }
 
     fn take_workers(&self) -> Result<WorkerPair, Failure> {
@@ -234,34 +187,4 @@ impl WorkerPair {
     fn start() -> Result<Self, Failure> {
         Ok(Self { unpacker: WorkerHandle::start("unpacker")?, analyser: WorkerHandle::start("analyser")? })
     }
-}
-
-fn forward_progress(analyser: &WorkerHandle, total_bytes: Option<u64>, on_progress: impl Fn(Progress) + 'static) {
-    let started = stopwatch::now();
-    analyser.on_progress(move |phase, position| {
-        on_progress(Progress {
-            phase,
-            read_bytes: position.read_bytes,
-            total_bytes,
-            unpacked_bytes: position.unpacked_bytes,
-            elapsed_ms: stopwatch::now() - started,
-        });
-    });
-}
-
-fn message_channel() -> Result<MessageChannel, Failure> {
-    MessageChannel::new().map_err(|error| Failure::could_not_start(&describe_thrown(&error)))
-}
-
-fn file_array(files: &[gloo_file::File]) -> Array {
-    files.iter().map(AsRef::<web_sys::File>::as_ref).collect()
-}
-
-fn total_size(files: &[gloo_file::File]) -> u64 {
-    files.iter().map(|file| file.size()).sum()
-}
-
-fn into_report(answer: Message<Answer>) -> Result<Report, Failure> {
-    let Answer::Report(report) = answer.body else { return Err(Failure::wrong_answer()) };
-    Ok(*report)
 }

@@ -8,10 +8,11 @@ use gloo_file::File;
 use js_sys::Array;
 
 use super::handle::WorkerHandle;
-use super::{Failure, Phase, Progress, file_array, total_size};
+use super::opening::{file_array, total_size};
+use super::{Failure, OnProgress, Phase, Progress};
 use crate::session::TraceIndex;
 use crate::worker::message::Message;
-use crate::worker::protocol::{ReadPosition, Request};
+use crate::worker::protocol::{FailedFile, ReadPosition, Request, Role};
 use crate::worker::stopwatch;
 
 /// Each worker holds a whole trace, so this limit bounds the memory.
@@ -23,8 +24,7 @@ pub struct Pool {
     waiting: RefCell<Vec<usize>>,
     /// The trace index of each file that is done, as JSON.
     indexes: Array,
-    /// The indices of the files whose worker stopped.
-    failed_files: RefCell<Vec<usize>>,
+    failed_files: RefCell<Vec<FailedFile>>,
 }
 
 impl Pool {
@@ -47,21 +47,22 @@ impl Pool {
     /// the workers.
     pub async fn summarise(
         self,
+        role: Role,
         spare: WorkerHandle,
-        on_progress: impl Fn(Progress) + 'static,
+        on_progress: OnProgress,
     ) -> Result<Message<Request>, Failure> {
         let progress = Rc::new(PoolProgress {
             positions: vec![Cell::default(); self.files.len()],
             total_bytes: total_size(&self.files),
             started: stopwatch::now(),
-            on_progress: Box::new(on_progress),
+            on_progress,
         });
         let cores = web_sys::window().map_or(1, |window| window.navigator().hardware_concurrency() as usize);
         let mut spare = Some(spare);
         future::try_join_all((0..cores.clamp(1, MAX_WORKERS)).map(|_| self.work(spare.take(), &progress))).await?;
         progress.show(Phase::Analysing);
         let files = file_array(&self.files);
-        Ok(Message::from(Request::OpenRanks { failed_files: self.failed_files.into_inner() })
+        Ok(Message::from(Request::OpenRanks { role, failed_files: self.failed_files.into_inner() })
             .with(&files)
             .with(&self.indexes))
     }
@@ -85,7 +86,7 @@ impl Pool {
                     self.indexes.push(&answer.attached(0));
                     idle = Some(worker);
                 }
-                Err(_) => self.failed_files.borrow_mut().push(index),
+                Err(failure) => self.failed_files.borrow_mut().push(FailedFile { index, reason: failure.to_string() }),
             }
         }
         Ok(())
@@ -101,7 +102,7 @@ struct PoolProgress {
     positions: Vec<Cell<ReadPosition>>,
     total_bytes: u64,
     started: f64,
-    on_progress: Box<dyn Fn(Progress)>,
+    on_progress: OnProgress,
 }
 
 impl PoolProgress {

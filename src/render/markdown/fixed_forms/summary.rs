@@ -63,7 +63,8 @@ fn write_compared_table(document: &mut Document, report: &Report, comparison: &C
     let mut rows = vec![vec![TOTAL_TIME.to_owned(), first_time, second_time, difference]];
     for ShareRow { metric, percent } in SHARE_ROWS {
         let [first, second] = comparison.traces.each_ref().map(|trace| percent(trace.timeline_percent));
-        let points = format!("{}%", parsable_signed(second - first, 2));
+        let points =
+            if comparison.related { format!("{}%", parsable_signed(second - first, 2)) } else { String::new() };
         rows.push(vec![metric.to_owned(), share(first), share(second), points]);
     }
     let (first_top, second_top) = (category(&report.top_bottleneck), category(&comparison.top_bottleneck));

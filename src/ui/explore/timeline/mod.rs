@@ -6,7 +6,7 @@ mod layout;
 mod paint;
 mod state;
 
-use leptos::html::Input;
+use leptos::html::{Div, Input};
 use leptos::prelude::*;
 use state::TimelineState;
 use web_sys::KeyboardEvent;
@@ -17,6 +17,7 @@ use crate::explore::timeline::{Move, Paint, TrackList};
 use crate::explore::{Answer, Query};
 use crate::text::count;
 use crate::ui::theme::Appearance;
+use crate::ui::workspace::Workspace;
 
 const INSTRUCTIONS: &str = "W and S or Ctrl+wheel zoom; A and D or Shift+drag pan; 0 fits. Drag to analyse a range. \
     Click an event, or step with the arrow keys; F brings it into view, and Esc clears.";
@@ -38,34 +39,46 @@ fn timeline_view(track_list: TrackList) -> AnyView {
     gestures::listen_for_keys(timeline, search);
     let toggle_python = move |_| timeline.shows_python.update(|shown| *shown = !*shown);
     let height = move || format!("--tracks:{}px", timeline.layout.read().height);
+    // What lies above the chart can wrap or grow, so the room that is left is measured.
+    let (frame, above) = (NodeRef::<Div>::new(), RwSignal::new(0.0));
+    let workspace = Workspace::get();
+    Effect::new(move |_| {
+        timeline.extent.track();
+        workspace.shown.track();
+        let top = frame.get()?.get_bounding_client_rect().top() + window().scroll_y().ok()?;
+        above.set(top.round());
+        Some(())
+    });
     view! {
-        <div class="toolbar">
-            {search_field(timeline, search)}
-            {button("Zoom in", move || timeline.zoom(0.5, 0.5))}
-            {button("Zoom out", move || timeline.zoom(2.0, 0.5))}
-            {button("Fit", move || timeline.fit())}
-            {button("Analyse what is in view", move || timeline.analyse(timeline.viewport.get_untracked().interval()))}
-            <label hidden=!has_python>
-                <input type="checkbox" prop:checked=timeline.shows_python on:change=toggle_python />
-                " Python frames"
-            </label>
+        <div class="timeline-frame" node_ref=frame style=move || format!("--above:{}px", above.get())>
+            <div class="toolbar">
+                {search_field(timeline, search)}
+                {button("Zoom in", move || timeline.zoom(0.5, 0.5))}
+                {button("Zoom out", move || timeline.zoom(2.0, 0.5))}
+                {button("Fit", move || timeline.fit())}
+                {button("Analyse what is in view", move || timeline.analyse(timeline.viewport.get_untracked().interval()))}
+                <label hidden=!has_python>
+                    <input type="checkbox" prop:checked=timeline.shows_python on:change=toggle_python />
+                    " Python frames"
+                </label>
+            </div>
+            {match_toolbar(timeline)}
+            <div
+                class="timeline"
+                style=height
+                node_ref=timeline.scroller
+                tabindex="0"
+                role="application"
+                aria-label="Timeline chart"
+                aria-describedby="timeline-keys"
+                on:scroll=move |_| timeline.on_scroll()
+                on:keydown=move |event| gestures::arrow_key(timeline, &event)
+            >
+                <div>{gestures::canvas(timeline)}</div>
+            </div>
+            {details::view(timeline)}
+            {legend(timeline)}
         </div>
-        {match_toolbar(timeline)}
-        <div
-            class="timeline"
-            style=height
-            node_ref=timeline.scroller
-            tabindex="0"
-            role="application"
-            aria-label="Timeline chart"
-            aria-describedby="timeline-keys"
-            on:scroll=move |_| timeline.on_scroll()
-            on:keydown=move |event| gestures::arrow_key(timeline, &event)
-        >
-            <div>{gestures::canvas(timeline)}</div>
-        </div>
-        {details::view(timeline)}
-        {legend(timeline)}
         <p id="timeline-keys" class="muted remark">{INSTRUCTIONS}</p>
     }
     .into_any()

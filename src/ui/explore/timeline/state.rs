@@ -56,7 +56,7 @@ impl TimelineState {
             Some(zoom) => Viewport::around(zoom, 0.0).within(bounds),
             None => Viewport::around(Interval::new(0, window), MARGIN),
         });
-        let extent = canvas::watch(canvas);
+        let (extent, busiest_lane) = (canvas::watch(canvas), track_list.busiest_lane);
         let layout = Memo::new(move |_| Layout::new(&track_list, shows_python.get()));
         let frame = live_answer(move || {
             let (width, height) = extent.get()?.size;
@@ -84,9 +84,9 @@ impl TimelineState {
             frame,
             details,
         };
-        Effect::new(move || {
-            if let Some(point) = event.get() {
-                untrack(|| timeline.scroll_to(point.lane));
+        Effect::new(move |earlier: Option<()>| {
+            if let Some(lane) = event.get().map(|point| point.lane).or(earlier.is_none().then_some(busiest_lane)) {
+                untrack(|| timeline.scroll_to(lane));
             }
         });
         timeline
@@ -136,9 +136,20 @@ impl TimelineState {
     /// Asks for a report on a range. One that covers the whole window clears the range instead.
     pub fn analyse(self, Interval { start, end }: Interval) {
         let range = Interval::new(start.max(0), end.min(self.window));
-        if range.start < range.end {
-            self.navigator.go(|route| route.range = (range != Interval::new(0, self.window)).then_some(range));
-        }
+        let is_whole = range == Interval::new(0, self.window);
+        let why_not = if start >= end {
+            "That stretch has no length, so there is nothing in it to analyse."
+        } else if range.start >= range.end {
+            "That stretch lies before the first GPU event or after the last, so there is nothing in it to analyse."
+        } else if is_whole && untrack(|| self.analysed()).is_none() {
+            "That stretch covers the whole window, which the report analyses already."
+        } else {
+            if is_whole && self.workspace.options.read_untracked().step.is_some() {
+                self.workspace.choose(|options| options.step = None);
+            }
+            return self.navigator.go(|route| route.range = (!is_whole).then_some(range));
+        };
+        self.workspace.alert.set(Some(why_not.to_owned()));
     }
 
     pub fn choose(self, point: Option<LanePoint>) {

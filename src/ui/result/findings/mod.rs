@@ -1,23 +1,20 @@
 //! The cards of the three tiers of findings.
 
 mod card;
-mod evidence;
 mod link;
 
 use leptos::prelude::*;
-use link::{LEADING_CARDS, MINOR_FOLD};
-pub use link::{finding_link, fix_fold, reveal};
+use link::MINOR_FOLD;
+pub use link::{finding_link, unfold};
 
 use super::folds::Folds;
 use super::shown_report;
+use crate::render::cards::{LEADING_FINDINGS, MAX_FINDINGS, OTHER_FINDINGS};
 use crate::render::sections;
 use crate::render::sections::findings::{Placement, minor_findings, placed};
 use crate::report::{FindingRef, Tier};
 use crate::text::counted;
 use crate::ui::widgets::{Clip, CopyButton, Disclosure};
-
-/// The rest are in the downloads.
-const MAX_CARDS: usize = 60;
 
 /// The line above the tiers.
 #[component]
@@ -25,7 +22,7 @@ pub fn Introduction() -> AnyView {
     let evidence = Clip::Markdown(sections::evidence::SECTION.id);
     view! {
         <div class="findings-lead">
-            <p><b>"Other findings."</b>" No priced fix removes these. Their figures are shares of total time, and overlap."</p>
+            <p><b>"Other findings."</b>" "{OTHER_FINDINGS}</p>
             <CopyButton clip=evidence label="Copy all evidence" what="of the findings" />
         </div>
     }
@@ -38,7 +35,7 @@ pub fn cards(tier: Tier) -> AnyView {
     if leading.is_empty() {
         return ().into_any();
     }
-    let rest = leading.split_off(leading.len().min(LEADING_CARDS));
+    let rest = leading.split_off(leading.len().min(LEADING_FINDINGS));
     view! { <div class="cards">{list(&leading)}{folded(rest, "more finding", tier.name())}</div> }.into_any()
 }
 
@@ -49,8 +46,8 @@ pub fn minor() -> AnyView {
 }
 
 pub fn list(findings: &[FindingRef]) -> AnyView {
-    let cards = findings.iter().take(MAX_CARDS).map(|&at| card::card(at)).collect_view();
-    (cards, (findings.len() > MAX_CARDS).then_some("The downloads hold the remaining findings.")).into_any()
+    let cards = findings.iter().take(MAX_FINDINGS).map(|&at| card::card(at)).collect_view();
+    (cards, (findings.len() > MAX_FINDINGS).then_some("The downloads hold the remaining findings.")).into_any()
 }
 
 fn folded(findings: Vec<FindingRef>, noun: &str, key: &str) -> Option<AnyView> {

@@ -2,17 +2,14 @@
 
 use leptos::prelude::*;
 
-use super::{experiment, label_badge};
-use crate::render::blocks::Fact;
+use super::experiment;
+use crate::render::cards::fix::{self, card_id};
 use crate::render::sections::findings::{Placement, placed};
-use crate::render::sections::fixes;
-use crate::report::{Fix, FixStatus, Tier};
-use crate::text::{counted, factor, speedup_range};
-use crate::ui::browser;
-use crate::ui::result::findings::{self, fix_fold};
+use crate::report::{Fix, Tier};
+use crate::ui::explore::Navigator;
 use crate::ui::result::folds::Folds;
-use crate::ui::result::{blocks, shown_report};
-use crate::ui::widgets::{Disclosure, Tone, badge, prose, snippet, two_lines};
+use crate::ui::result::{blocks, findings, shown_report};
+use crate::ui::widgets::{Disclosure, badges, prose, snippet, stake};
 
 #[component]
 pub fn FixCards() -> AnyView {
@@ -24,26 +21,18 @@ pub fn FixCards() -> AnyView {
 fn card(number: usize, fix: &Fix) -> AnyView {
     let report = shown_report();
     let own = placed(&report, &Tier::ALL, Placement::InFix(&fix.id));
-    let label = match own.len() as u64 {
-        0 => "Assumptions".to_owned(),
-        count => format!("Assumptions and {}", counted(count, "finding")),
-    };
-    let (account, prediction) = (account(fix), report.prediction_of(&fix.id));
+    let label = fix::fold_label(own.len());
+    let (account, prediction) = (fix::account(fix, experiment::HOW), report.prediction_of(&fix.id));
     let is_lever = report.lever_fix() == Some(fix);
-    let is_for_later = fix.status != FixStatus::Proposed;
     view! {
-        <article class="card fix" id=fix_fold(&fix.id) tabindex="-1">
+        <article class="card fix" id=card_id(&fix.id) tabindex="-1">
             <span class="rank" class:first=is_lever>{number}</span>
-            <header>
-                <h3>{prose(&fix.title)}</h3>
-                {badges(fix)}
-                {is_for_later.then(|| badge("gains only after the lever", Tone::Caution))}
-            </header>
-            <p class="stake">{stake(fix)}</p>
+            <header><h3>{prose(&fix.title)}</h3>{badges(fix::badges(fix))}</header>
+            {stake(fix::stake(fix))}
             <p class="insight">{prose(&fix.evidence)}</p>
             // The lever's instructions are at the top of the page.
             {(!is_lever).then(|| instructions(fix))}
-            <Disclosure label=label open=Folds::get().open(&fix_fold(&fix.id))>
+            <Disclosure label=label open=Folds::get().open(&card_id(&fix.id))>
                 {blocks::facts(&account)}
                 {prediction.and_then(experiment::download)}
                 <div class="cards">{findings::list(&own)}</div>
@@ -51,33 +40,6 @@ fn card(number: usize, fix: &Fix) -> AnyView {
         </article>
     }
     .into_any()
-}
-
-fn account(fix: &Fix) -> Vec<Fact> {
-    let (Some(pricing), Some(gain)) = (&fix.pricing, fixes::gain(fix)) else { return Vec::new() };
-    vec![
-        Fact::sentence("Gain", format!("{gain}, if {}. The next limit is {}.", pricing.assumption, pricing.next_limit)),
-        Fact::sentence("Would change our mind", &pricing.falsifier),
-        Fact::sentence("Experiment", experiment::status(&pricing.experiment)),
-    ]
-}
-
-/// What kind of figure the gain is, how sure it is, and what it costs.
-pub fn badges(fix: &Fix) -> AnyView {
-    let Some(pricing) = &fix.pricing else { return ().into_any() };
-    let confidence = badge(format!("Confidence: {}", pricing.confidence.name()), Tone::Neutral);
-    (label_badge(pricing.label), confidence, badge(format!("Effort: {}", pricing.effort), Tone::Neutral)).into_any()
-}
-
-/// The speed-up, with its range below.
-pub fn stake(fix: &Fix) -> Option<AnyView> {
-    let of_what = match &fix.pricing {
-        Some(pricing) if pricing.is_throughput => "throughput, ",
-        Some(_) => "",
-        None => "of kernel time, ",
-    };
-    let range = format!("{of_what}{}", speedup_range(fix.low?, fix.high?));
-    Some(two_lines(view! { <b>{factor(fix.speedup?)}</b> }.into_any(), range))
 }
 
 /// What to change, where, the code for it, and what its experiment showed.
@@ -93,6 +55,7 @@ pub fn instructions(fix: &Fix) -> AnyView {
 
 /// A button that leads to the card of the fix with this id.
 pub fn link(id: &str, title: &str) -> AnyView {
-    let card = fix_fold(id);
-    view! { <button class="link" on:click=move |_| browser::go_to(card.clone())>{prose(title)}</button> }.into_any()
+    let (navigator, card) = (Navigator::get(), card_id(id));
+    view! { <button class="link" on:click=move |_| navigator.show_part(card.clone())>{prose(title)}</button> }
+        .into_any()
 }

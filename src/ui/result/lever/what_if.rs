@@ -3,13 +3,13 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use super::label_badge;
 use crate::fixes::{CategorySpeed, Changes};
+use crate::render::cards::fix::label_badge;
 use crate::report::{Fix, Segment, SegmentKind, WhatIf};
 use crate::text::{factor, milliseconds};
 use crate::ui::result::shown_report;
 use crate::ui::share::saveable;
-use crate::ui::widgets::{Tint, prose};
+use crate::ui::widgets::{Tint, badges, prose};
 use crate::ui::workspace::Workspace;
 
 /// Smaller categories cannot move a step visibly.
@@ -17,10 +17,15 @@ const MIN_SLIDER_PERCENT: f64 = 1.0;
 /// Separate savings that differ from the joint one by less than this share of a step add up.
 const ADDS_UP_WITHIN: f64 = 0.005;
 
+/// The reader's changes outlive a report, so that another device or one more file keeps them.
+pub fn provide_changes() {
+    provide_context(RwSignal::new(Changes::default()));
+}
+
 #[component]
 pub fn WhatIfControls() -> AnyView {
     let report = shown_report();
-    let changes = RwSignal::new(Changes::default());
+    let changes: RwSignal<Changes> = expect_context();
     let outcome = replayed(changes);
     let priced: Vec<&Fix> = report.fixes.iter().filter(|fix| fix.pricing.is_some()).collect();
     let ticks = priced.iter().map(|fix| tick(changes, fix)).collect_view();
@@ -50,7 +55,9 @@ fn replayed(changes: RwSignal<Changes>) -> RwSignal<Option<WhatIf>> {
         busy.set_value(true);
         spawn_local(async move {
             let mut answered = None;
-            while let Some(wanted) = changes.try_get_untracked().filter(|wanted| Some(wanted) != answered.as_ref()) {
+            while !outcome.is_disposed()
+                && let Some(wanted) = changes.try_get_untracked().filter(|wanted| Some(wanted) != answered.as_ref())
+            {
                 outcome.try_set(workspace.what_if(wanted.clone()).await);
                 answered = Some(wanted);
             }
@@ -62,6 +69,7 @@ fn replayed(changes: RwSignal<Changes>) -> RwSignal<Option<WhatIf>> {
 
 fn tick(changes: RwSignal<Changes>, fix: &Fix) -> AnyView {
     let id = fix.id.clone();
+    let is_ticked = changes.read_untracked().fixes.contains(&id);
     let toggle = move |event| {
         let mut changes = changes.write();
         changes.fixes.retain(|ticked| *ticked != id);
@@ -71,8 +79,8 @@ fn tick(changes: RwSignal<Changes>, fix: &Fix) -> AnyView {
     };
     view! {
         <label>
-            <input type="checkbox" on:change=toggle />
-            <span>{prose(&fix.title)}" "{fix.pricing.as_ref().map(|pricing| label_badge(pricing.label))}</span>
+            <input type="checkbox" checked=is_ticked on:change=toggle />
+            <span>{prose(&fix.title)}" "{fix.pricing.as_ref().map(|pricing| badges(vec![label_badge(pricing.label)]))}</span>
             <b>{fix.speedup.map(factor)}</b>
         </label>
     }
@@ -81,7 +89,9 @@ fn tick(changes: RwSignal<Changes>, fix: &Fix) -> AnyView {
 
 /// The slider for one category. Its scale is logarithmic, from half to eight times the speed.
 fn slider(changes: RwSignal<Changes>, segment: &Segment) -> AnyView {
-    let (speed, category) = (RwSignal::new(1.0), segment.label.clone());
+    let category = segment.label.clone();
+    let chosen = changes.read_untracked().speeds.iter().find(|it| it.category == category).map_or(1.0, |it| it.speed);
+    let speed = RwSignal::new(chosen);
     let drag = move |event| {
         speed.set(event_target_value(&event).parse().map_or(1.0, f64::exp2));
         let mut changes = changes.write();
@@ -92,7 +102,7 @@ fn slider(changes: RwSignal<Changes>, segment: &Segment) -> AnyView {
     view! {
         <label>
             {Tint::segment(segment.kind, &segment.label).label(&segment.label)}
-            <input type="range" min="-1" max="3" step="0.125" value="0" aria-valuetext=shown on:input=drag />
+            <input type="range" min="-1" max="3" step="0.125" value=chosen.log2() aria-valuetext=shown on:input=drag />
             <b aria-hidden="true">{shown}</b>
         </label>
     }

@@ -120,3 +120,14 @@ pub fn tap(active: RwSignal<Option<usize>>, hit: Option<usize>, follow: impl FnO
         active.set(hit);
     }
 }
+
+/// The last line of a tooltip, which a finger can also tap. `effect` completes "Click or Enter".
+pub fn tooltip_link(effect: String, follow: impl Fn() + 'static) -> AnyView {
+    // The chart keeps the focus, since the tooltip goes when it is lost.
+    view! {
+        <button class="lead" tabindex="-1" on:mousedown=|event| event.prevent_default() on:click=move |_| follow()>
+            "Click or Enter "{effect}
+        </button>
+    }
+    .into_any()
+}

@@ -1,20 +1,16 @@
 //! The roofline's canvas, and what the pointer and keys do on it.
 
 use leptos::prelude::*;
-use rustc_hash::FxHashMap;
 use web_sys::{Event, KeyboardEvent, MouseEvent, PointerEvent};
 
-use super::legend::legend;
 use super::tooltip::{details, tooltip};
 use super::{canvas, measured};
-use crate::charts::palette;
-use crate::charts::roofline::{Mark, Plot, Sample, Target};
+use crate::charts::roofline::{Plot, mark, measured_point, samples};
 use crate::explore::focus::{Focus, Key};
 use crate::explore::route::View;
-use crate::report::{MeasuredPoint, OperationChange, Report, Roofline};
+use crate::render::html::roofline_legend;
+use crate::report::Roofline;
 use crate::ui::explore::Navigator;
-use crate::ui::result::findings::reveal;
-use crate::ui::result::folds::Folds;
 use crate::ui::result::shown_report;
 use crate::ui::theme::Appearance;
 
@@ -24,7 +20,7 @@ const INSTRUCTIONS: &str =
 #[component]
 pub fn Chart(roofline: Roofline) -> AnyView {
     let report = StoredValue::new(shown_report());
-    let (appearance, folds) = (Appearance::get(), Folds::get());
+    let appearance = Appearance::get();
     let node = NodeRef::new();
     let extent = canvas::watch(node);
     let samples = samples(&report.read_value(), &roofline);
@@ -32,17 +28,7 @@ pub fn Chart(roofline: Roofline) -> AnyView {
     let plot = Memo::new(move |_| extent.get().map(|extent| Plot::new(&roofs, &samples, extent.size)));
     let off_scale = Signal::derive(move || plot.read().iter().flat_map(|plot| &plot.dots).any(|dot| dot.off_scale));
 
-    let mark = move |index: usize, theme| {
-        let report = report.read_value();
-        match measured_point(&report, index) {
-            Some(point) => Mark::Square(palette::category(&point.category, theme)),
-            None => {
-                let operation = &report.operations[index];
-                let colour = palette::category(&operation.category, theme);
-                if operation.inferred.is_some() { Mark::Ring(colour) } else { Mark::Dot(colour) }
-            }
-        }
-    };
+    let mark = move |index: usize, theme| mark(&report.read_value(), index, theme);
     Effect::new(move |_| {
         let (canvas, theme) = (node.get()?, appearance.theme());
         let area = canvas::fresh_area(&canvas, extent.get()?)?;
@@ -65,10 +51,7 @@ pub fn Chart(roofline: Roofline) -> AnyView {
     let follow = move || {
         let row = row_of(dot.get()?.operation)?;
         match finding() {
-            Some(finding) => {
-                navigator.adjust(|route| route.focus = Some(row.clone()));
-                reveal(folds, &report.read_value(), finding);
-            }
+            Some(finding) => navigator.show_part_with(finding.key(), row),
             None => navigator.show(View::Operations, &row),
         }
         Some(())
@@ -91,7 +74,13 @@ pub fn Chart(roofline: Roofline) -> AnyView {
         let (dot, size) = (dot.get()?, extent.get()?.size);
         let report = report.read_value();
         let of_kernel = measured_point(&report, dot.operation).map(measured::details);
-        Some(tooltip(of_kernel.unwrap_or_else(|| details(&report.operations[dot.operation])), dot, size))
+        let target = match finding() {
+            Some(finding) => Some(finding.name()),
+            None => (of_kernel.is_none() && navigator.has_views.get()).then(|| "its row".to_owned()),
+        };
+        let link = target.map(|target| canvas::tooltip_link(format!("opens {target}"), move || _ = follow()));
+        let details = of_kernel.unwrap_or_else(|| details(&report.operations[dot.operation]));
+        Some(tooltip((details, link).into_any(), dot, size))
     };
     view! {
         <div
@@ -115,36 +104,7 @@ pub fn Chart(roofline: Roofline) -> AnyView {
             <div aria-live="polite">{pointed}</div>
             <p id="roofline-keys" class="keys">{INSTRUCTIONS}</p>
         </div>
-        {legend(&report.get_value(), &roofline, off_scale)}
+        <div inner_html=move || roofline_legend(&report.read_value(), &roofline, off_scale.get()).into_string()></div>
     }
     .into_any()
-}
-
-fn samples(report: &Report, roofline: &Roofline) -> Vec<Sample> {
-    let changes = report.comparison.iter().filter(|it| it.related).flat_map(|it| &it.operations);
-    let target = |change: &OperationChange| {
-        let other = change.counterpart.as_ref().filter(|_| !change.change.noise)?;
-        Some((change.operation?, Target { flops_per_byte: other.flops_per_byte?, tflops: other.tflops? }))
-    };
-    let targets: FxHashMap<usize, Target> = changes.filter_map(target).collect();
-    let sample = |&operation: &usize| {
-        let op = report.operations.get(operation)?;
-        Some(Sample {
-            operation,
-            flops_per_byte: op.flops_per_byte?,
-            tflops: op.tflops?,
-            time_ms: op.kernel_time_ms,
-            target: targets.get(&operation).copied(),
-        })
-    };
-    let kernels = (report.operations.len()..).zip(&roofline.measured).map(|(operation, point)| {
-        let MeasuredPoint { flops_per_byte, tflops, time_ms, .. } = *point;
-        Sample { operation, flops_per_byte, tflops, time_ms, target: None }
-    });
-    roofline.points.iter().filter_map(sample).chain(kernels).collect()
-}
-
-/// Measured kernels are numbered on from the last operation.
-fn measured_point(report: &Report, index: usize) -> Option<&MeasuredPoint> {
-    report.roofline.as_ref()?.measured.get(index.checked_sub(report.operations.len())?)
 }

@@ -2,7 +2,6 @@
 
 pub mod canvas;
 mod chart;
-mod legend;
 mod measured;
 mod tooltip;
 
@@ -11,7 +10,8 @@ use leptos::prelude::*;
 
 use super::folds::Folds;
 use super::operations::OperationTable;
-use super::shown_report;
+use super::{blocks, shown_report};
+use crate::render::cards::operation;
 use crate::ui::share::saveable;
 use crate::ui::widgets::{Disclosure, Icon};
 use crate::ui::{browser, device};
@@ -24,7 +24,10 @@ pub fn RooflineWithTable() -> AnyView {
     let (points, kernels) = (roofline.points.clone(), roofline.measured.clone());
     let tables = move || {
         let modelled = view! { <OperationTable caption="Plotted operations" rows=points.clone() linked=true /> };
-        ((!points.is_empty()).then_some(modelled), (!kernels.is_empty()).then(|| measured::list(kernels.clone())))
+        (
+            (!points.is_empty()).then_some(modelled),
+            (!kernels.is_empty()).then(|| blocks::table(&operation::measured(&kernels))),
+        )
     };
     view! {
         {request}

@@ -3,10 +3,10 @@
 use leptos::prelude::*;
 
 use crate::charts::roofline::Dot;
+use crate::render::cards::operation::{shapes, short_name};
 use crate::report::Operation;
 use crate::text::{bandwidth, counted, flop_rate, milliseconds, precise_percentage, short};
 use crate::ui::result::cells;
-use crate::ui::result::operations::{shapes, short_name};
 use crate::ui::widgets::{facts, plain, prose};
 
 const WIDTH: f64 = 310.0;
@@ -27,7 +27,6 @@ pub fn details(op: &Operation) -> AnyView {
         {cells::operation(&short_name(op), &op.category, shapes(op))}
         {figures(op)}
         {op.remark.as_ref().map(|remark| view! { <small>{prose(remark)}</small> })}
-        {op.finding.map(|finding| view! { <p class="lead">"Click or Enter opens "{finding.name()}</p> })}
     }
     .into_any()
 }

@@ -6,7 +6,8 @@ use leptos::prelude::*;
 use web_sys::{Event, KeyboardEvent, MouseEvent, PointerEvent};
 
 use crate::charts::Point;
-use crate::charts::drawing::{Drawing, Target};
+use crate::charts::drawing::Target;
+use crate::render::step_charts::StepChart;
 use crate::text::capitalised;
 use crate::ui::result::canvas;
 use crate::ui::share::saveable;
@@ -20,21 +21,22 @@ pub struct Action {
     /// Completes "Click or Enter".
     effect: &'static str,
     run: Arc<dyn Fn(usize) + Send + Sync>,
+    /// For each item, whether the action is offered. `None` offers it for all.
+    offered: Option<Vec<bool>>,
 }
 
 impl Action {
     /// `run` gets the `item` of the target.
     pub fn new(effect: &'static str, run: impl Fn(usize) + Send + Sync + 'static) -> Self {
-        Self { effect, run: Arc::new(run) }
+        Self { effect, run: Arc::new(run), offered: None }
+    }
+
+    pub fn only_for(self, offered: Vec<bool>) -> Self {
+        Self { offered: Some(offered), ..self }
     }
 }
 
-/// `lay_out` makes the drawing for a width. `name` is in lower case.
-pub fn chart(
-    name: &'static str,
-    lay_out: impl Fn(f64) -> Drawing + Send + Sync + 'static,
-    action: Option<Action>,
-) -> AnyView {
+pub fn chart(StepChart { name, lay_out }: StepChart, action: Option<Action>) -> AnyView {
     let (appearance, node) = (Appearance::get(), NodeRef::new());
     let extent = canvas::watch(node);
     // A guess at the width gives the height at once, so that the page does not jump.
@@ -54,12 +56,17 @@ pub fn chart(
     // An index into the drawing's targets.
     let active = RwSignal::new(None::<usize>);
     let target = Memo::new(move |_| drawing.read().targets.get(active.get()?).cloned());
-    let (effect, action) = (action.as_ref().map(|action| action.effect), StoredValue::new(action));
+    let action = StoredValue::new(action);
+    let offered = move || {
+        let item = target.get()?.item;
+        action.get_value().filter(|action| action.offered.as_ref().is_none_or(|offered| offered[item]))
+    };
     let follow = move || {
-        if let (Some(action), Some(target)) = (action.get_value(), target.get()) {
+        if let (Some(action), Some(target)) = (offered(), target.get()) {
             (action.run)(target.item);
         }
     };
+    let link = move || offered().map(|action| canvas::tooltip_link(action.effect.to_owned(), follow));
     let under =
         move |event: &MouseEvent| drawing.read().hit(Point::new(event.offset_x().into(), event.offset_y().into()));
     let key = move |event: KeyboardEvent| {
@@ -70,7 +77,7 @@ pub fn chart(
     let canvas = view! {
         <div
             class="chart"
-            class:leads=move || effect.is_some() && active.get().is_some()
+            class:leads=move || offered().is_some()
             tabindex="0"
             role="application"
             aria-label=format!("{} chart", capitalised(name))
@@ -87,13 +94,13 @@ pub fn chart(
                 on:click=move |event| canvas::tap(active, under(&event), follow)
                 on:drawvector=draw_vector
             ></canvas>
-            <div aria-live="polite">{move || target.get().map(|target| tooltip(target, width.get(), effect))}</div>
+            <div aria-live="polite">{move || target.get().map(|target| tooltip(target, width.get(), link()))}</div>
         </div>
     };
     view! { <div class="block">{saveable(name, canvas)}</div> }.into_any()
 }
 
-fn tooltip(Target { area, title, lines, .. }: Target, chart_width: f64, effect: Option<&'static str>) -> AnyView {
+fn tooltip(Target { area, title, lines, .. }: Target, chart_width: f64, link: Option<AnyView>) -> AnyView {
     let width = TOOLTIP_WIDTH.min(chart_width);
     let left = (area.centre().x - width / 2.0).clamp(0.0, chart_width - width);
     let outline = format!(
@@ -108,7 +115,7 @@ fn tooltip(Target { area, title, lines, .. }: Target, chart_width: f64, effect: 
         <div class="tooltip lines" style=format!("width:{width}px;left:{left}px;top:{}px", area.bottom + 8.0)>
             <b>{title}</b>
             {lines.into_iter().map(|line| view! { <small>{line}</small> }).collect_view()}
-            {effect.map(|effect| view! { <p class="lead">"Click or Enter "{effect}</p> })}
+            {link}
         </div>
     }
     .into_any()

@@ -1,6 +1,8 @@
 //! The command, run as a user runs it.
 #![cfg(not(target_arch = "wasm32"))]
 
+mod manners;
+
 use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};

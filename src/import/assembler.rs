@@ -93,7 +93,7 @@ impl Assembler {
             self.trace.issues.add(ImportIssue::UnnamedKernel);
             return self.text("unnamed kernel");
         }
-        self.text(name.trim_end_matches(".kd"))
+        self.text(if name.ends_with(".kd") { name.trim_end_matches(".kd") } else { name })
     }
 
     /// Returns the GPU with this device number, adding it if it is new.

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashMap;
+use bstr::ByteSlice;
 
 use super::assembler::Times;
 use super::format::{Format, FormatImporter};
 use super::{FORMATS, Imported, Refusal};
 use crate::input::protobuf::{self, FieldAction, Stream, Visitor};
 use crate::input::sqlite::record::{self, ROW, ROWS_MAGIC, TABLE, Value};
-use crate::trace::{ImportIssue, ImportIssues, Trace};
+use crate::trace::{ImportIssue, ImportIssues, TextMap, Trace};
 
 /// One profiler's SQLite schema.
 pub struct SqliteFormat {
@@ -43,14 +43,14 @@ pub fn table_prefixes() -> Vec<&'static str> {
 
 /// One row of a table, with its values found by column name.
 pub struct SqliteRow<'a> {
-    columns: &'a FxHashMap<String, usize>,
+    columns: &'a TextMap<usize>,
     values: Vec<Value<'a>>,
     row_id: i64,
 }
 
 impl<'a> SqliteRow<'a> {
     fn value(&self, column: &str) -> Value<'a> {
-        self.columns.get(column).and_then(|&index| self.values.get(index)).copied().unwrap_or(Value::Null)
+        self.columns.get(column.as_bytes()).and_then(|index| self.values.get(index)).copied().unwrap_or(Value::Null)
     }
 
     pub fn integer(&self, column: &str) -> Option<i64> {
@@ -84,7 +84,7 @@ impl<'a> SqliteRow<'a> {
     }
 
     pub fn text(&self, column: &str) -> Cow<'a, str> {
-        String::from_utf8_lossy(self.bytes(column))
+        self.bytes(column).to_str_lossy()
     }
 
     pub fn times(&self) -> Times {
@@ -108,7 +108,7 @@ impl Default for Adapter {
 struct Database {
     /// The name of the table whose rows are arriving.
     table: String,
-    columns: FxHashMap<String, usize>,
+    columns: TextMap<usize>,
     /// Chosen by the first table that a format recognises.
     importer: Option<Box<dyn SqliteImporter>>,
     issues: ImportIssues,
@@ -130,9 +130,12 @@ impl Visitor for Database {
 
 impl Database {
     fn begin_table(&mut self, description: &str) {
-        let mut words = description.split('\0').map(str::to_owned);
-        self.table = words.next().unwrap_or_default();
-        self.columns = words.zip(0..).collect();
+        let mut words = description.split('\0');
+        self.table = words.next().unwrap_or_default().to_owned();
+        self.columns = TextMap::default();
+        for (index, name) in words.enumerate() {
+            self.columns.get_or_insert_with(name.as_bytes(), || index);
+        }
         if self.importer.is_none() {
             self.importer = formats().find(|format| self.table_belongs_to(format)).map(|format| (format.open)());
         }
@@ -140,7 +143,7 @@ impl Database {
 
     fn table_belongs_to(&self, format: &SqliteFormat) -> bool {
         format.table_prefixes.iter().any(|prefix| self.table.starts_with(prefix))
-            && format.required_column.is_none_or(|column| self.columns.contains_key(column))
+            && format.required_column.is_none_or(|column| self.columns.get(column.as_bytes()).is_some())
     }
 
     fn add_row(&mut self, bytes: &[u8]) {

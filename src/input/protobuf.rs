@@ -1,5 +1,7 @@
 //! Reads protobuf as a stream. Generated decoders need a whole message in memory, and a profile is one message.
 
+use bstr::ByteSlice;
+
 use crate::trace::limits::MAX_VALUE_BYTES;
 use crate::trace::{ImportIssue, ImportIssues};
 
@@ -27,7 +29,7 @@ impl<'a> Value<'a> {
     }
 
     pub fn text(self) -> std::borrow::Cow<'a, str> {
-        String::from_utf8_lossy(self.bytes())
+        self.bytes().to_str_lossy()
     }
 
     pub fn fields(self) -> Fields<'a> {
@@ -49,13 +51,8 @@ impl<'a> Value<'a> {
 
     /// Reads the message's integer fields in one pass.
     pub fn integers(self) -> Integers {
-        let mut integers = Integers { values: [0; 64], present: 0 };
-        for (number, value) in self.fields() {
-            if let (0..64, Self::Varint(value) | Self::Fixed(value)) = (number, value) {
-                integers.values[number as usize] = value;
-                integers.present |= 1 << number;
-            }
-        }
+        let mut integers = Integers::default();
+        integers.read(self, |_, _| {});
         integers
     }
 
@@ -74,14 +71,34 @@ pub struct Integers {
     present: u64,
 }
 
+impl Default for Integers {
+    fn default() -> Self {
+        Self { values: [0; 64], present: 0 }
+    }
+}
+
 impl Integers {
+    /// Replaces the fields with those of `message`, and hands its other fields to `other`.
+    #[inline(always)]
+    pub fn read<'a>(&mut self, message: Value<'a>, mut other: impl FnMut(u64, Value<'a>)) {
+        self.present = 0;
+        for (number, value) in message.fields() {
+            if let (0..64, Value::Varint(value) | Value::Fixed(value)) = (number, value) {
+                self.values[number as usize] = value;
+                self.present |= 1 << number;
+            } else {
+                other(number, value);
+            }
+        }
+    }
+
     /// Returns a field. An absent one reads as zero.
     pub fn get(&self, number: u64) -> u64 {
-        self.values[number as usize]
+        self.find(number).unwrap_or(0)
     }
 
     pub fn find(&self, number: u64) -> Option<u64> {
-        (self.present & 1 << number != 0).then(|| self.get(number))
+        (self.present & 1 << number != 0).then_some(self.values[number as usize])
     }
 }
 
@@ -101,9 +118,21 @@ pub fn write_field(out: &mut Vec<u8>, number: u64, parts: &[&[u8]]) {
 }
 
 /// Reads a base-128 integer, and moves `bytes` past it.
+#[inline(always)]
 pub fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let length = bytes.iter().take(10).position(|&byte| byte < 0x80)? + 1;
-    Some(bytes.split_off(..length)?.iter().rev().fold(0, |value, &byte| value << 7 | u64::from(byte & 0x7f)))
+    if let [byte @ 0..0x80, rest @ ..] = *bytes {
+        *bytes = rest;
+        return Some(u64::from(*byte));
+    }
+    let mut value = 0;
+    for (index, &byte) in bytes.iter().take(10).enumerate() {
+        value |= u64::from(byte & 0x7f) << (7 * index);
+        if byte < 0x80 {
+            *bytes = &bytes[index + 1..];
+            return Some(value);
+        }
+    }
+    None
 }
 
 /// What follows a field's tag.
@@ -113,6 +142,7 @@ enum Head {
 }
 
 /// Reads a field's number and head, and moves `bytes` past them.
+#[inline(always)]
 fn head(bytes: &mut &[u8]) -> Option<(u64, Head)> {
     let tag = varint(bytes).filter(|&tag| tag >= 8)?;
     let fixed = |bytes: &[u8]| Value::Fixed(bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)));
@@ -132,9 +162,24 @@ pub struct Fields<'a> {
     pub rest: &'a [u8],
 }
 
+impl<'a> Fields<'a> {
+    /// Reads all the fields, and returns the first of each of these `numbers`.
+    #[inline(always)]
+    pub fn pick<const N: usize>(&mut self, numbers: [u64; N]) -> [Option<Value<'a>>; N] {
+        let mut picked = [None; N];
+        for (number, value) in self {
+            if let Some(index) = numbers.iter().position(|&wanted| wanted == number) {
+                picked[index].get_or_insert(value);
+            }
+        }
+        picked
+    }
+}
+
 impl<'a> Iterator for Fields<'a> {
     type Item = (u64, Value<'a>);
 
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let mut rest = self.rest;
         let field = match head(&mut rest)? {

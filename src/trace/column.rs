@@ -1,5 +1,7 @@
 //! Append-only columns that grow in blocks, so that growing never copies or doubles memory.
 
+use super::SearchHint;
+
 const BLOCK_BITS: usize = 14;
 const BLOCK_ROWS: usize = 1 << BLOCK_BITS;
 
@@ -8,11 +10,12 @@ const BLOCK_ROWS: usize = 1 << BLOCK_BITS;
 pub struct Column<T> {
     full: Vec<Box<[T]>>,
     last: Vec<T>,
+    hint: SearchHint,
 }
 
 impl<T> Default for Column<T> {
     fn default() -> Self {
-        Self { full: Vec::new(), last: Vec::new() }
+        Self { full: Vec::new(), last: Vec::new(), hint: SearchHint::default() }
     }
 }
 
@@ -53,10 +56,9 @@ impl<T: Copy> Column<T> {
     }
 
     /// Finds the first row for which `before` is false, in a column ordered by it.
+    #[inline(always)]
     pub fn partition_point(&self, before: impl Fn(T) -> bool) -> usize {
-        let block = self.full.partition_point(|block| before(block[BLOCK_ROWS - 1]));
-        let rows = self.full.get(block).map_or(&self.last[..], |block| block);
-        block * BLOCK_ROWS + rows.partition_point(|&value| before(value))
+        self.hint.partition_point(self.len(), |row| before(self[row]))
     }
 }
 

@@ -64,7 +64,12 @@ impl Strings {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
-        (0..self.len()).map(|index| &self[TextId(index as u32)])
+        self.iter_from(0)
+    }
+
+    /// The strings that were added after the first `count`.
+    pub fn iter_from(&self, count: usize) -> impl Iterator<Item = &str> {
+        (count..self.len()).map(|index| &self[TextId(index as u32)])
     }
 
     #[inline(always)]
@@ -118,6 +123,34 @@ impl<T: Copy> TextMemo<T> {
     #[inline(always)]
     pub fn get(&mut self, id: TextId, compute: impl FnOnce() -> T) -> T {
         *self.0[id.index()].get_or_insert_with(compute)
+    }
+}
+
+/// Values by text. The standard map compares its keys byte by byte in wasm.
+pub struct TextMap<T>(HashTable<(Box<[u8]>, T)>);
+
+impl<T> Default for TextMap<T> {
+    fn default() -> Self {
+        Self(HashTable::new())
+    }
+}
+
+impl<T: Copy> TextMap<T> {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, text: &[u8]) -> Option<T> {
+        self.0.find(widen(hash_bytes(text)), |(known, _)| simd::equal(known, text)).map(|&(_, value)| value)
+    }
+
+    pub fn get_or_insert_with(&mut self, text: &[u8], make: impl FnOnce() -> T) -> T {
+        self.get(text).unwrap_or_else(|| {
+            let value = make();
+            self.0.insert_unique(widen(hash_bytes(text)), (text.into(), value), |(known, _)| widen(hash_bytes(known)));
+            value
+        })
     }
 }
 

@@ -61,7 +61,7 @@ impl Mean {
         (self.weight > 0.0).then(|| self.sum / self.weight)
     }
 
-    fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         *self = Self { sum: self.sum + other.sum, weight: self.weight + other.weight };
     }
 }
@@ -73,16 +73,11 @@ impl KernelTable {
 
     /// Adds one launch. Counts are averaged over launches, and rates over time.
     pub fn add(&mut self, name: String, geometry: Geometry, nanos: Option<f64>, counters: BTreeMap<String, f64>) {
-        let nanos = nanos.filter(|&nanos| nanos > 0.0 && nanos < MAX_VALUE);
         let stats = self.launches.entry((name, geometry.without_axes())).or_default();
-        stats.count += 1;
-        if let Some(nanos) = nanos {
-            stats.nanos.add(nanos, 1.0);
-        }
+        let rate_weight = stats.add_launch(nanos);
         for (mut counter, value) in counters {
             counter.make_ascii_lowercase();
-            let is_rate = [".pct", ".ratio", ".per_"].iter().any(|mark| counter.contains(mark));
-            let weight = if is_rate { nanos.unwrap_or(1.0) } else { 1.0 };
+            let weight = if is_rate(&counter) { rate_weight } else { 1.0 };
             stats.counters.entry(counter).or_default().add(value, weight);
         }
     }
@@ -120,7 +115,20 @@ impl KernelTable {
     }
 }
 
+/// Whether a counter, named in lower case, is averaged over time and not over launches.
+pub fn is_rate(counter: &str) -> bool {
+    [".pct", ".ratio", ".per_"].iter().any(|mark| counter.contains(mark))
+}
+
 impl LaunchStats {
+    /// Counts a launch, and returns the weight of its rates.
+    pub fn add_launch(&mut self, nanos: Option<f64>) -> f64 {
+        self.count += 1;
+        let Some(nanos) = nanos.filter(|&nanos| nanos > 0.0 && nanos < MAX_VALUE) else { return 1.0 };
+        self.nanos.add(nanos, 1.0);
+        nanos
+    }
+
     pub fn counter(&self, name: &str) -> Option<f64> {
         self.counters.get(&name.to_ascii_lowercase())?.get()
     }

@@ -13,6 +13,7 @@ mod kernel_table;
 pub mod limits;
 mod overrun;
 mod recorded;
+mod search;
 mod simulation;
 
 use rustc_hash::FxHashMap;
@@ -24,10 +25,11 @@ pub use column::Column;
 pub use copy_sizes::{CopySizes, TotalSize};
 pub use events::*;
 pub use graphs::Capture;
-pub use intern::{RecordId, Records, Strings, TextId, TextMemo, hash_bytes, widen};
+pub use intern::{RecordId, Records, Strings, TextId, TextMap, TextMemo, hash_bytes, widen};
 pub use issues::{ImportIssue, ImportIssues};
-pub use kernel_table::{KernelTable, LaunchStats};
+pub use kernel_table::{KernelTable, LaunchStats, Mean, is_rate};
 pub use recorded::{OpKind, Part, RecordedOp, RecordedWork};
+pub use search::{SearchHint, SortedMap};
 pub use simulation::Simulation;
 
 /// The host threads and GPUs of one recording, with their events.

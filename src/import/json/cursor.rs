@@ -125,9 +125,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads the next key of an object and its colon. Returns `None` at the closing brace.
+    #[inline(always)]
     pub fn next_key(&mut self, first: bool) -> Result<Option<Token>, Stop> {
-        if !self.next_item(first, b'}')? {
-            return Ok(None);
+        match self.bytes.get(self.at..) {
+            Some([b'"', ..]) if first => {}
+            Some([b',', b'"', ..]) if !first => self.at += 1,
+            _ if !self.next_item(first, b'}')? => return Ok(None),
+            _ => {}
         }
         if self.peek()? != b'"' {
             return Err(Stop::Malformed);
@@ -138,6 +142,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves past one value of any kind, and returns its token.
+    #[inline(always)]
     pub fn any_value(&mut self, in_object: bool, depth: usize) -> Result<Token, Stop> {
         let first = self.peek()?;
         let start = self.at;
@@ -159,6 +164,7 @@ impl<'a> Cursor<'a> {
         Token { kind, start: start as u32, end: self.at as u32 }
     }
 
+    #[inline(always)]
     fn string(&mut self, in_object: bool) -> Result<Token, Stop> {
         match self.quotes {
             Quotes::Strict => self.strict_string(),

@@ -5,16 +5,14 @@
 pub fn fixed_point(text: &[u8], decimals: u32) -> Option<i64> {
     let (whole, rest) = digits(text);
     let scale = 10_u64.pow(decimals);
+    // Nineteen digits cannot have wrapped, and neither the scaled value nor its fraction can overflow.
+    let fits = (1..=19).contains(&(text.len() - rest.len())) && whole < i64::MAX as u64 / scale;
     match rest {
-        // Neither 15 whole digits nor the scaled fraction can overflow.
-        [] if (1..=15).contains(&text.len()) && decimals <= 3 => Some((whole * scale) as i64),
-        [b'.', fraction @ ..]
-            if text.len() - rest.len() <= 15 && decimals <= 3 && (1..=decimals as usize).contains(&fraction.len()) =>
-        {
-            let (part, rest) = digits(fraction);
-            let part = part * [1, 10, 100][decimals as usize - fraction.len()];
-            if rest.is_empty() { Some((whole * scale + part) as i64) } else { any_notation(text, decimals) }
-        }
+        [] if fits => Some((whole * scale) as i64),
+        [b'.', fraction @ ..] if fits && (1..=decimals as usize).contains(&fraction.len()) => match digits(fraction) {
+            (part, []) => Some((whole * scale + part * 10_u64.pow(decimals - fraction.len() as u32)) as i64),
+            _ => any_notation(text, decimals),
+        },
         _ => any_notation(text, decimals),
     }
 }

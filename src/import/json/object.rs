@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Cursor, Quotes, Stop, decode, identifier};
+use crate::simd;
 
 #[derive(Default)]
 pub struct Object<'a> {
@@ -27,7 +28,7 @@ impl<'a> Object<'a> {
 
     /// Returns a value as written, without quotes. It is empty if the key is absent.
     pub fn raw(&self, key: &str) -> &'a [u8] {
-        self.members.iter().find(|(known, _)| *known == key.as_bytes()).map_or(&[], |(_, value)| value)
+        self.members.iter().find(|(known, _)| simd::equal(known, key.as_bytes())).map_or(&[], |(_, value)| value)
     }
 
     pub fn has(&self, key: &str) -> bool {

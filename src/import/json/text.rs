@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use bstr::ByteSlice;
+
 /// The text of a JSON string.
 pub struct Decoded<'a> {
     pub text: Cow<'a, str>,
@@ -11,14 +13,14 @@ pub struct Decoded<'a> {
 
 /// Decodes the bytes between the quotes of a string.
 pub fn decode(raw: &[u8]) -> Cow<'_, str> {
-    decode_checked(raw).text
+    if memchr::memchr(b'\\', raw).is_none() { raw.to_str_lossy() } else { decode_checked(raw).text }
 }
 
 /// Decodes the bytes between the quotes of a string, and says whether they were valid.
 ///
 /// One invalid escape shows that the writer escaped nothing, so then every backslash stands for itself.
 pub fn decode_checked(raw: &[u8]) -> Decoded<'_> {
-    let text = String::from_utf8_lossy(raw);
+    let text = raw.to_str_lossy();
     let repaired = matches!(text, Cow::Owned(_)) || raw.iter().any(|&byte| byte < b' ');
     if !text.contains('\\') {
         return Decoded { text, repaired };

@@ -1,13 +1,14 @@
 //! Nsight Compute's CSV: the raw page, with a row for each launch, and the details page, with one for each metric.
 
 use super::labels::{from_rule_text, metric_of_label, scale};
-use super::launch::{DEVICE_NAME, Launch, OPCODES, is_metric, new_table};
+use super::launch::{DEVICE_NAME, Launch, OPCODES, is_metric};
+use super::profile::Profile;
 use crate::import::counters::{GpusSeen, finish_table};
 use crate::import::csv::CsvImporter;
 use crate::import::format::Format;
 use crate::import::{Imported, Refusal};
 use crate::input::csv::{Column, Header, MissingColumn, Row, Rows};
-use crate::trace::KernelTable;
+use crate::trace::{KernelTable, Strings};
 
 pub const FORMAT: Format = Format::csv::<NsightCompute>();
 
@@ -27,7 +28,7 @@ struct NsightCompute {
     launch: Option<Launch>,
     launch_id: String,
     gpus: GpusSeen,
-    table: KernelTable,
+    profile: Profile,
 }
 
 enum Page {
@@ -75,7 +76,7 @@ impl Rows for NsightCompute {
             launch: None,
             launch_id: String::new(),
             gpus: GpusSeen::default(),
-            table: new_table(),
+            profile: Profile::default(),
         }))
     }
 
@@ -91,11 +92,11 @@ impl Rows for NsightCompute {
             }
             // Without its unit a time or a size could be out by any power of a thousand.
             Page::Raw { has_units: false, .. } => {
-                self.table.unreadable_rows += 1;
+                self.profile.table.unreadable_rows += 1;
                 return;
             }
             _ if name.is_empty() || row.number(self.id).is_none() => {
-                self.table.unreadable_rows += 1;
+                self.profile.table.unreadable_rows += 1;
                 return;
             }
             Page::Details { .. }
@@ -103,19 +104,20 @@ impl Rows for NsightCompute {
             _ => self.begin_launch(row),
         }
         let Some(launch) = &mut self.launch else { return };
+        let names = &mut self.profile.metric_names;
         match self.page {
             Page::Raw { ref metrics, .. } => {
                 for metric in metrics {
-                    launch.read(&metric.name, row, metric.column, metric.scale);
+                    launch.read(names, &metric.name, row, metric.column, metric.scale);
                 }
             }
             Page::Details { metric, unit, value, rule_text } => {
                 let (label, unit) = (row.text(metric), row.text(unit));
                 if let Some(metric) = metric_of_label(&label, &unit).or(is_metric(&label).then_some(&label)) {
-                    launch.read(metric, row, value, scale(&unit));
+                    launch.read(names, metric, row, value, scale(&unit));
                 }
                 for (metric, value) in from_rule_text(&row.text(rule_text)) {
-                    launch.metrics.entry(metric).or_insert(value);
+                    launch.metrics.entry(names.intern(&metric)).or_insert(value);
                 }
             }
         }
@@ -125,7 +127,7 @@ impl Rows for NsightCompute {
 impl CsvImporter for NsightCompute {
     fn finish(mut self: Box<Self>, cut_short: bool) -> Result<Imported, Refusal> {
         self.end_launch();
-        finish_table(KernelTable { mixes_gpus: self.gpus.several, ..self.table }, cut_short)
+        finish_table(KernelTable { mixes_gpus: self.gpus.several, ..self.profile.into_table() }, cut_short)
     }
 }
 
@@ -145,13 +147,13 @@ impl NsightCompute {
 
     fn end_launch(&mut self) {
         if let Some(launch) = self.launch.take() {
-            launch.add_to(&mut self.table);
+            self.profile.add(launch);
         }
     }
 }
 
 impl Launch {
-    fn read(&mut self, metric: &str, row: Row, column: Column, scale: f64) {
+    fn read(&mut self, names: &mut Strings, metric: &str, row: Row, column: Column, scale: f64) {
         let text = row.text(column);
         if metric == DEVICE_NAME {
             self.device_name = text.into_owned();
@@ -160,7 +162,7 @@ impl Launch {
         // With instances a value reads `655360 (STG: 98304; LDG: 98304)`.
         let (total, instances) = text.split_once('(').unwrap_or((&text, ""));
         if let Some(value) = row.number_in(total) {
-            self.metrics.insert(metric.to_owned(), value * scale);
+            self.metrics.insert(names.intern(metric), value * scale);
         }
         if metric != OPCODES {
             return;
@@ -169,7 +171,7 @@ impl Launch {
             if let Some((opcode, count)) = instance.split_once(':')
                 && let Some(count) = row.number_in(count)
             {
-                self.add_opcode(opcode.trim(), count);
+                self.add_opcode(names, opcode.trim(), count);
             }
         }
     }

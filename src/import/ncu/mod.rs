@@ -3,4 +3,5 @@
 pub mod csv;
 mod labels;
 mod launch;
+mod profile;
 pub mod report;

@@ -6,13 +6,14 @@
 
 use std::collections::VecDeque;
 
-use super::launch::{DEVICE_NAME, DURATION, Launch, OPCODES, is_metric, new_table};
+use super::launch::{DEVICE_NAME, DURATION, Launch, OPCODES, is_metric};
+use super::profile::Profile;
 use crate::import::counters::{GpusSeen, finish_table};
 use crate::import::format::{Format, FormatImporter};
 use crate::import::{Imported, Refusal};
 use crate::input::protobuf::Value;
-use crate::trace::KernelTable;
 use crate::trace::limits::MAX_VALUE_BYTES;
+use crate::trace::{KernelTable, TextId};
 
 pub const FORMAT: Format = Format::binary::<Importer>(|start| start.starts_with(MAGIC));
 
@@ -35,10 +36,9 @@ mod string_table {
 }
 
 mod result {
-    /// The renamed, demangled, plain and mangled name. `ncu` prints the first that is not empty.
-    pub const NAMES: [u64; 4] = [31, 7, 6, 5];
-    pub const GRID: u64 = 10;
-    pub const BLOCK: u64 = 11;
+    /// The renamed, demangled, plain and mangled name, then the grid and the block. `ncu` prints the first name that is
+    /// not empty.
+    pub const NAMES_AND_SIZES: [u64; 6] = [31, 7, 6, 5, 10, 11];
     pub const METRICS: u64 = 13;
 }
 
@@ -71,12 +71,12 @@ struct Importer {
     has_file_header: bool,
     /// Whether a length made no sense. Nothing marks where the next block starts, so reading stops there.
     is_lost: bool,
-    /// The names of metrics. All blocks add to one table.
-    names: Vec<String>,
+    /// The name of each metric, or `None` for one that is not kept. All blocks add to one table.
+    names: Vec<Option<TextId>>,
     /// Results in the file's order. The first names a metric that only a later block adds to the table.
     waiting: VecDeque<KernelResult>,
     gpus: GpusSeen,
-    table: KernelTable,
+    profile: Profile,
 }
 
 #[derive(Default)]
@@ -112,7 +112,7 @@ impl Default for Importer {
             names: Vec::new(),
             waiting: VecDeque::new(),
             gpus: GpusSeen::default(),
-            table: new_table(),
+            profile: Profile::default(),
         }
     }
 }
@@ -138,9 +138,10 @@ impl FormatImporter for Importer {
             self.add_launch(result);
         }
         let cut_short = self.is_lost || !self.pending.is_empty() || self.skip > 0 || self.block.bytes > 0;
-        if !self.table.launches.is_empty() {
-            finish_table(KernelTable { mixes_gpus: self.gpus.several, ..self.table }, cut_short)
-        } else if cut_short || self.table.unreadable_rows > 0 {
+        let table = self.profile.into_table();
+        if !table.launches.is_empty() {
+            finish_table(KernelTable { mixes_gpus: self.gpus.several, ..table }, cut_short)
+        } else if cut_short || table.unreadable_rows > 0 {
             Err(Refusal::CutNcuReport)
         } else {
             Err(Refusal::NoKernelResults)
@@ -177,7 +178,7 @@ impl Importer {
             self.block.sources -= 1;
         } else if is_too_long {
             self.block.results -= 1;
-            self.table.unreadable_rows += 1;
+            self.profile.table.unreadable_rows += 1;
         } else {
             self.read_result(Value::Bytes(rest.get(..length as usize)?));
             self.block.results -= 1;
@@ -197,23 +198,27 @@ impl Importer {
             results: counts.get(block::RESULTS),
             bytes: counts.get(block::PAYLOAD_BYTES),
         };
-        self.table.has_ranges |= block::WIDER_RESULTS.iter().any(|&field| counts.get(field) > 0);
-        let names = header.get(block::STRING_TABLE).all(string_table::STRINGS);
-        self.names.extend(names.map(|name| name.text().to_ascii_lowercase()));
+        self.profile.table.has_ranges |= block::WIDER_RESULTS.iter().any(|&field| counts.get(field) > 0);
+        for name in header.get(block::STRING_TABLE).all(string_table::STRINGS) {
+            let name = name.text().to_ascii_lowercase();
+            self.names.push(is_metric(&name).then(|| self.profile.metric_names.intern(&name)));
+        }
         self.add_named_launches();
     }
 
     fn read_result(&mut self, message: Value) {
-        let name = result::NAMES.iter().map(|&field| message.get(field).text()).find(|name| !name.is_empty());
-        let Some(name) = name.filter(|_| message.is_whole_message()) else {
-            self.table.unreadable_rows += 1;
+        let mut fields = message.fields();
+        let [renamed, demangled, plain, mangled, grid, block] = fields.pick(result::NAMES_AND_SIZES);
+        let name = [renamed, demangled, plain, mangled].into_iter().flatten().find(|name| !name.bytes().is_empty());
+        let Some(name) = name.filter(|_| fields.rest.is_empty()) else {
+            self.profile.table.unreadable_rows += 1;
             return;
         };
-        let volume = |field| Some(message.find(field)?.fields().map(|(_, side)| side.number() as f64).product());
+        let volume = |sides: Option<Value>| Some(sides?.fields().map(|(_, side)| side.number() as f64).product());
         let launch = Launch {
-            name: name.into_owned(),
-            blocks: volume(result::GRID),
-            threads: volume(result::BLOCK),
+            name: name.text().into_owned(),
+            blocks: volume(grid),
+            threads: volume(block),
             ..Launch::default()
         };
         let metrics: Vec<Metric> = message.all(result::METRICS).map(Metric::read).collect();
@@ -230,31 +235,33 @@ impl Importer {
     }
 
     fn add_launch(&mut self, KernelResult { mut launch, metrics, .. }: KernelResult) {
+        let names = &mut self.profile.metric_names;
+        let [device_name, duration, opcodes] = [DEVICE_NAME, DURATION, OPCODES].map(|name| names.intern(name));
+        launch.metrics.reserve(metrics.len());
         for metric in metrics {
-            let name = usize::try_from(metric.name_id).ok().and_then(|id| self.names.get(id));
-            let Some(name) = name.filter(|name| is_metric(name)) else { continue };
-            if name == DEVICE_NAME {
+            let Some(name) = usize::try_from(metric.name_id).ok().and_then(|id| *self.names.get(id)?) else { continue };
+            if name == device_name {
                 launch.device_name = metric.text;
             } else if let Some(number) = metric.number {
                 // Values are in base units, of which only the nanosecond is not ours.
-                launch.metrics.insert(name.clone(), if name == DURATION { number * 1e-9 } else { number });
+                launch.metrics.insert(name, if name == duration { number * 1e-9 } else { number });
             }
-            if name == OPCODES {
+            if name == opcodes {
                 for (opcode, count) in metric.instances {
-                    launch.add_opcode(&opcode, count);
+                    launch.add_opcode(names, &opcode, count);
                 }
             }
         }
-        self.gpus.add(&format!("{:?}", launch.metrics.get(DEVICE_INDEX)));
-        launch.add_to(&mut self.table);
+        self.gpus.add(&format!("{:?}", launch.metric(names, DEVICE_INDEX)));
+        self.profile.add(launch);
     }
 }
 
 impl Metric {
     fn read(message: Value) -> Self {
-        let value = message.get(metric::VALUE);
+        let [name_id, value, first_instance] = message.fields().pick([metric::NAME_ID, metric::VALUE, metric::INSTANCES]);
         let mut instances = Vec::new();
-        for part in message.all(metric::INSTANCES) {
+        for part in first_instance.iter().flat_map(|_| message.all(metric::INSTANCES)) {
             if let Some(name) = part.get(instance::ID).find(metric_value::TEXT)
                 && let Some(count) = number(part.get(instance::VALUE))
             {
@@ -262,9 +269,9 @@ impl Metric {
             }
         }
         Self {
-            name_id: message.get(metric::NAME_ID).number(),
-            number: number(value),
-            text: value.get(metric_value::TEXT).text().into_owned(),
+            name_id: name_id.map_or(0, Value::number),
+            number: value.and_then(number),
+            text: value.and_then(|value| value.find(metric_value::TEXT)).map_or_else(String::new, |text| text.text().into()),
             instances,
         }
     }

@@ -237,6 +237,6 @@ impl Recording {
 
 /// Turns `cudaLaunchKernel_v7000` into `cudaLaunchKernel`.
 fn without_version(name: &str) -> &str {
-    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    name.rsplit_once("_v").filter(|(_, version)| is_number(version)).map_or(name, |(name, _)| name)
+    let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count();
+    name[..name.len() - digits].strip_suffix("_v").filter(|_| digits > 0).unwrap_or(name)
 }

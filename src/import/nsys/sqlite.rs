@@ -39,7 +39,7 @@ impl SqliteImporter for Database {
         let string = |column| row.id(column).and_then(|id| self.strings.get(&id)).map(String::as_str);
         let number = |column| row.id(column).unwrap_or(0);
         let recording = &mut self.recording;
-        match table.trim_start_matches("CUPTI_ACTIVITY_KIND_") {
+        match table.strip_prefix("CUPTI_ACTIVITY_KIND_").unwrap_or(table) {
             "StringIds" => {
                 self.strings.insert(row.key(), row.text("value").into_owned());
             }

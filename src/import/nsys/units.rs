@@ -48,6 +48,6 @@ impl UnitColumn {
 
     /// Whether a spreadsheet has shortened it to the likes of `1.80139E+10`.
     pub fn is_rounded(self, row: Row) -> bool {
-        row.text(self.column).contains("E+") && self.real(row).is_some()
+        row.has_exponent(self.column) && self.real(row).is_some()
     }
 }

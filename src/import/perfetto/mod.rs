@@ -1,5 +1,6 @@
 //! Perfetto protobuf traces, as PyTorch, converters of its JSON and rocprofv3 write them.
 
+mod packet;
 mod pairing;
 mod proto;
 mod render_stage;
@@ -8,9 +9,10 @@ mod slices;
 
 use std::io::Read;
 
+use packet::Packet;
 use pairing::{End, OpenSlices};
 use proto::trace::PACKET;
-use proto::{chrome_events, chrome_metadata, trace_packet, track_descriptor, track_event};
+use proto::{chrome_events, chrome_metadata, track_descriptor, track_event};
 use rustc_hash::FxHashMap;
 use sequence::Sequence;
 use slices::{Slices, Track};
@@ -65,9 +67,10 @@ impl Visitor for Packets {
     }
 
     fn field(&mut self, _: usize, _: u64, packet: Value) {
-        match packet.find(trace_packet::COMPRESSED_PACKETS) {
+        let packet = Packet::read(packet);
+        match packet.compressed_packets {
             Some(compressed) => self.compressed_packets(compressed.bytes()),
-            None => self.packet(packet),
+            None => self.packet(&packet),
         }
     }
 }
@@ -85,37 +88,38 @@ impl Packets {
             self.slices.issues.add(ImportIssue::UnreadableEvent);
         }
         for packet in Value::Bytes(&bytes).all(PACKET) {
-            self.packet(packet);
+            self.packet(&Packet::read(packet));
         }
     }
 
-    fn packet(&mut self, packet: Value) {
-        let event = packet.find(trace_packet::TRACK_EVENT);
-        if !packet.is_whole_message() || event.is_some_and(|event| !event.is_whole_message()) {
+    fn packet(&mut self, packet: &Packet) {
+        let mut event_fields = packet.track_event.map_or(Fields { rest: &[] }, Value::fields);
+        let [track, event_type] = event_fields.pick([track_event::TRACK_UUID, track_event::TYPE]);
+        if !packet.is_whole || !event_fields.rest.is_empty() {
             self.slices.issues.add(ImportIssue::UnreadableEvent);
             return;
         }
-        let sequence = self.sequences.entry(packet.get(trace_packet::SEQUENCE_ID).number()).or_default();
+        let sequence = self.sequences.entry(packet.sequence).or_default();
         sequence.update(packet);
-        let time = packet.find(trace_packet::TIMESTAMP).and_then(|stamp| sequence.time(packet, stamp.number()));
-        if let Some(descriptor) = packet.find(trace_packet::TRACK_DESCRIPTOR) {
+        let time = packet.timestamp.and_then(|stamp| sequence.time(packet.clock, stamp));
+        if let Some(descriptor) = packet.track_descriptor {
             let track = Track::new(descriptor, &self.tracks);
             self.tracks.insert(descriptor.get(track_descriptor::UUID).number(), track);
         }
-        for member in packet.get(trace_packet::CHROME_EVENTS).all(chrome_events::METADATA) {
+        for member in packet.chrome_events.iter().flat_map(|events| events.all(chrome_events::METADATA)) {
             let [key, json] = [chrome_metadata::NAME, chrome_metadata::JSON].map(|field| member.get(field).bytes());
             self.slices.pytorch.read_header_value(key, json);
         }
-        if let Some(stage) = packet.find(trace_packet::RENDER_STAGE)
+        if let Some(stage) = packet.render_stage
             && let Some(slice) = render_stage::slice(sequence, stage, time)
         {
             let duration = stage.get(proto::render_stage::DURATION).number();
             let end = time.and_then(|start| start.checked_add_unsigned(duration));
             self.slices.add(&slice, end, &Track::unnamed(0));
         }
-        let Some(event) = event else { return };
-        let uuid = event.find(track_event::TRACK_UUID).map_or(sequence.default_track, Value::number);
-        match event.get(track_event::TYPE).number() {
+        let Some(event) = packet.track_event else { return };
+        let uuid = track.map_or(sequence.default_track, Value::number);
+        match event_type.map_or(0, Value::number) {
             BEGIN => {
                 let slice = sequence.slice(event, time);
                 self.add_ended(uuid);

@@ -29,13 +29,13 @@ impl OpenSlices {
     }
 
     /// Removes the slices that have ended, and returns each with its end. Call it before another slice begins.
-    pub fn take_ended(&mut self) -> Vec<(Slice, End)> {
-        let ends = std::mem::take(&mut self.ends);
-        let mut ended = self.begun.split_off(self.begun.len() - ends.len());
-        let times = ended.iter().map(|slice| slice.start).chain(ends.iter().map(|end| end.time));
-        if !self.begun.is_empty() || times.is_sorted() {
+    pub fn take_ended(&mut self) -> impl Iterator<Item = (Slice, End)> {
+        let first = self.begun.len() - self.ends.len();
+        let ended = &mut self.begun[first..];
+        let times = ended.iter().map(|slice| slice.start).chain(self.ends.iter().map(|end| end.time));
+        if first > 0 || times.is_sorted() {
             ended.reverse();
         }
-        ended.into_iter().zip(ends).collect()
+        self.begun.drain(first..).zip(self.ends.drain(..))
     }
 }

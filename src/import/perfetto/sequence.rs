@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
+use super::packet::Packet;
 use super::proto::interned_data::{
     ARGUMENT_NAMES, ARGUMENT_STRINGS, CATEGORIES, COMPUTE_ARGUMENT_NAMES, EVENT_NAMES, GPU_SPECIFICATIONS,
 };
@@ -14,7 +15,6 @@ use super::slices::Slice;
 use crate::input::protobuf::{self, Value};
 use crate::trace::Nanos;
 
-const STATE_CLEARED_FLAG: u64 = 1;
 /// How deep the lists in an argument are read. Shapes nest three deep.
 const MAX_LIST_DEPTH: usize = 4;
 
@@ -35,12 +35,12 @@ struct Clock {
 }
 
 impl Sequence {
-    pub fn update(&mut self, packet: Value) {
-        let flags = packet.get(trace_packet::SEQUENCE_FLAGS).number();
-        if flags & STATE_CLEARED_FLAG != 0 || packet.get(trace_packet::STATE_CLEARED).number() != 0 {
+    pub fn update(&mut self, packet: &Packet) {
+        if packet.clears_state {
             *self = Self::default();
         }
-        for (number, value) in packet.fields() {
+        let Some(state) = packet.state else { return };
+        for (number, value) in state.fields() {
             match number {
                 trace_packet::INTERNED_DATA => self.intern(value),
                 trace_packet::DEFAULTS => {
@@ -83,8 +83,8 @@ impl Sequence {
         self.incremental = Some(Clock { id: incremental.get(clock::ID).number(), nanos, unit: unit(incremental) });
     }
 
-    pub fn time(&mut self, packet: Value, stamp: u64) -> Option<Nanos> {
-        let id = packet.find(trace_packet::CLOCK_ID).map_or(self.default_clock, Value::number);
+    pub fn time(&mut self, clock: Option<u64>, stamp: u64) -> Option<Nanos> {
+        let id = clock.unwrap_or(self.default_clock);
         let Some(clock) = self.incremental.as_mut().filter(|clock| clock.id == id) else {
             return stamp.try_into().ok();
         };
@@ -98,10 +98,10 @@ impl Sequence {
 
     /// Reads a string that `message` holds in `text_field`, or refers to by an interned id in `id_field`.
     pub fn string(&self, message: Value, text_field: u64, id_field: u64, table: u64) -> String {
-        match (message.find(text_field), message.get(id_field)) {
-            (Some(text), _) => text.text().into_owned(),
-            (None, Value::Bytes(mut packed)) => self.lookup(table, protobuf::varint(&mut packed).unwrap_or(0)),
-            (None, id) => self.lookup(table, id.number()),
+        match message.fields().pick([text_field, id_field]) {
+            [Some(text), _] => text.text().into_owned(),
+            [None, Some(Value::Bytes(mut packed))] => self.lookup(table, protobuf::varint(&mut packed).unwrap_or(0)),
+            [None, id] => self.lookup(table, id.map_or(0, Value::number)),
         }
     }
 

@@ -16,6 +16,8 @@ use crate::trace::{ImportIssue, ImportIssues, Nanos, Trace};
 
 /// The process under which PyTorch lists the profiler's own stalls.
 const OVERHEAD_PROCESS: u64 = i32::MAX as u64;
+/// The PyTorch importer is slow on the last event of a chunk, so it gets many at once.
+const JSON_BATCH_BYTES: usize = 64 << 10;
 
 /// The process and thread that a track's slices belong to.
 pub struct Track {
@@ -93,10 +95,14 @@ impl Slices {
     pub fn add(&mut self, slice: &Slice, end: Option<Nanos>, track: &Track) {
         if slice.get("corr_id").is_some() {
             self.add_rocprof(slice, end, track);
-        } else if write_json(&mut self.text, slice, end, track).is_ok() {
-            self.pytorch_limit = self.pytorch_limit.and_then(|()| self.pytorch.read_chunk(&self.text));
-            self.text.clear();
+        } else if write_json(&mut self.text, slice, end, track).is_ok() && self.text.len() >= JSON_BATCH_BYTES {
+            self.read_json();
         }
+    }
+
+    fn read_json(&mut self) {
+        self.pytorch_limit = self.pytorch_limit.and_then(|()| self.pytorch.read_chunk(&self.text));
+        self.text.clear();
     }
 
     fn add_rocprof(&mut self, slice: &Slice, end: Option<Nanos>, track: &Track) {
@@ -135,7 +141,9 @@ impl Slices {
         self.rocprof.check_size(0)
     }
 
-    pub fn finish(self) -> Result<Trace, Refusal> {
+    pub fn finish(mut self) -> Result<Trace, Refusal> {
+        self.read_json();
+        self.check_size()?;
         let rocprof = rocprof::finish(self.rocprof)?;
         let is_rocprof = !rocprof.gpus.is_empty() || !rocprof.threads.is_empty() || !rocprof.issues.is_empty();
         let mut trace = match self.pytorch.into_trace() {
@@ -154,16 +162,21 @@ impl Slices {
 
 fn write_json(out: &mut Vec<u8>, slice: &Slice, end: Option<Nanos>, track: &Track) -> std::io::Result<()> {
     let (start, duration) = slice.start.zip(end).map_or((-1, -1), |(start, end)| (start, end - start));
-    write!(out, r#"{{"ph":"X","pid":{},"ts":{start}e-3,"dur":{duration}e-3"#, track.process)?;
+    out.extend_from_slice(br#"{"ph":"X","pid":"#);
+    serde_json::to_writer(&mut *out, &track.process)?;
     // PyTorch's own export gives these two kinds no category.
     let category = match &*slice.category {
         "" if slice.get("cuda_sync_kind").is_some() => "cuda_sync",
         "" if track.process == OVERHEAD_PROCESS => "overhead",
         category => category,
     };
-    for (key, text) in [("cat", category), ("name", &slice.name), ("tid", &track.thread)] {
-        write!(out, r#","{key}":"#)?;
+    for (key, text) in [(r#","cat":"#, category), (r#","name":"#, &slice.name), (r#","tid":"#, &track.thread)] {
+        out.extend_from_slice(key.as_bytes());
         serde_json::to_writer(&mut *out, text)?;
+    }
+    for (key, nanos) in [(r#","ts":"#, start), (r#","dur":"#, duration)] {
+        out.extend_from_slice(key.as_bytes());
+        write_microseconds(out, nanos)?;
     }
     out.extend_from_slice(br#","args":{"":0"#);
     for (key, value) in &slice.arguments {
@@ -173,4 +186,14 @@ fn write_json(out: &mut Vec<u8>, slice: &Slice, end: Option<Nanos>, track: &Trac
         serde_json::to_writer(&mut *out, value)?;
     }
     out.write_all(b"}},")
+}
+
+fn write_microseconds(out: &mut Vec<u8>, nanos: Nanos) -> std::io::Result<()> {
+    let size = nanos.unsigned_abs();
+    if nanos < 0 {
+        out.push(b'-');
+    }
+    serde_json::to_writer(&mut *out, &(size / 1000))?;
+    out.push(b'.');
+    out.write_all(&[size / 100, size / 10, size].map(|digits| b'0' + (digits % 10) as u8))
 }

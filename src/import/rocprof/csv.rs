@@ -128,7 +128,7 @@ impl Rows for TraceCsv {
         let assembler = &mut self.assembler;
         let correlation = id(self.correlation).unwrap_or(0);
         let activity = GpuActivity { times, correlation, ..GpuActivity::default() };
-        if [self.start, self.end].iter().any(|&column| row.text(column).contains("E+")) && times.start.is_some() {
+        if [self.start, self.end].iter().any(|&column| row.has_exponent(column)) && times.start.is_some() {
             assembler.trace.issues.add(ImportIssue::RoundedTimes);
         }
         match self.contents {

@@ -11,7 +11,7 @@ use crate::import::format::Format;
 use crate::import::json::Object;
 use crate::import::numbers::u32_or_zero;
 use crate::import::sqlite::{SqliteFormat, SqliteImporter, SqliteRow};
-use crate::trace::{Correlation, ImportIssue, KernelTable, Trace, Vendor};
+use crate::trace::{Correlation, ImportIssue, KernelTable, SortedMap, TextMap, Trace, Vendor};
 
 pub const FORMAT: Format = Format::Sqlite(SqliteFormat {
     table_prefixes: &[
@@ -32,7 +32,7 @@ pub const FORMAT: Format = Format::Sqlite(SqliteFormat {
 
 /// Identifies a row. A merged database has a set of tables for each process, and each set counts its ids from the
 /// start.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Key {
     recording: u32,
     id: u64,
@@ -59,11 +59,13 @@ struct EventInfo {
 
 struct Database {
     assembler: Assembler,
-    recordings: FxHashMap<Vec<u8>, u32>,
+    recordings: TextMap<u32>,
     strings: FxHashMap<Key, String>,
     gpus: FxHashMap<Key, u32>,
     symbols: FxHashMap<Key, KernelSymbol>,
-    events: FxHashMap<Key, EventInfo>,
+    /// The rows of `rocpd_event`, until the first row that refers to one moves them into `events`.
+    event_rows: Vec<(Key, EventInfo)>,
+    events: Option<SortedMap<Key, EventInfo>>,
     /// The text of each marker, by its event.
     messages: FxHashMap<Key, String>,
     counter_names: FxHashMap<Key, String>,
@@ -75,11 +77,12 @@ impl Default for Database {
     fn default() -> Self {
         Self {
             assembler: super::assembler(),
-            recordings: FxHashMap::default(),
+            recordings: TextMap::default(),
             strings: FxHashMap::default(),
             gpus: FxHashMap::default(),
             symbols: FxHashMap::default(),
-            events: FxHashMap::default(),
+            event_rows: Vec::new(),
+            events: None,
             messages: FxHashMap::default(),
             counter_names: FxHashMap::default(),
             counters: FxHashMap::default(),
@@ -183,7 +186,7 @@ impl Database {
         // The column called `correlation_id` holds the user's own; the profiler's is `stack_id`.
         let correlation = row.id("stack_id").filter(|&id| id != 0).map_or(0, |id| id ^ u64::from(own.recording) << 48);
         let domain = Domain::of(self.strings.get(&own.follow(row, "category_id")).map_or("", String::as_str));
-        self.events.insert(own, EventInfo { correlation, domain });
+        self.event_rows.push((own, EventInfo { correlation, domain }));
         if domain == Domain::Marker {
             let message = Object::of(row.bytes("extdata")).text("message");
             if !message.is_empty() {
@@ -224,14 +227,15 @@ impl Database {
     }
 
     /// Looks up the event that a row refers to.
-    fn event(&self, own: Key, row: &SqliteRow) -> EventInfo {
+    fn event(&mut self, own: Key, row: &SqliteRow) -> EventInfo {
         let unknown = EventInfo { correlation: 0, domain: Domain::Other };
-        self.events.get(&own.follow(row, "event_id")).copied().unwrap_or(unknown)
+        let events = self.events.get_or_insert_with(|| SortedMap::new(std::mem::take(&mut self.event_rows)));
+        events.get(own.follow(row, "event_id")).unwrap_or(unknown)
     }
 
     /// Numbers the recordings of a merged database by their GUID, in order of appearance.
     fn recording(&mut self, guid: &[u8]) -> u32 {
         let next = self.recordings.len() as u32;
-        self.recordings.get(guid).copied().unwrap_or_else(|| *self.recordings.entry(guid.to_vec()).or_insert(next))
+        self.recordings.get_or_insert_with(guid, || next)
     }
 }

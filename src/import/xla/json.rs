@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::planes::Planes;
-use super::{Event, LineKind, Plane};
+use super::{Event, LineKind, Plane, Statistic};
 use crate::import::assembler::{ThreadId, Times};
 use crate::import::format::{Format, FormatImporter, mentions};
 use crate::import::json::{self, Lists, Object};
@@ -100,12 +100,12 @@ impl Event for JsonEvent<'_> {
         self.arguments.text("long_name")
     }
 
-    fn number(&self, statistic: &str) -> Option<u64> {
-        self.arguments.id(statistic)
+    fn number(&self, statistic: Statistic) -> Option<u64> {
+        self.arguments.id(statistic.name())
     }
 
-    fn text(&self, statistic: &str) -> Cow<'_, str> {
-        self.arguments.text(statistic)
+    fn text(&self, statistic: Statistic) -> Cow<'_, str> {
+        self.arguments.text(statistic.name())
     }
 
     fn device_memory_bytes(&self) -> Option<u64> {

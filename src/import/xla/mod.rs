@@ -5,6 +5,7 @@ mod hlo;
 pub mod json;
 mod planes;
 pub mod xplane;
+mod xplane_event;
 
 use std::borrow::Cow;
 
@@ -52,15 +53,50 @@ impl Plane {
     }
 }
 
+/// The values that XLA attaches to an event, as far as they are used.
+#[derive(Clone, Copy)]
+enum Statistic {
+    HloCategory,
+    CorrelationId,
+    MemcpyDetails,
+    MemsetDetails,
+    KernelDetails,
+    BytesAccessed,
+    ModelFlops,
+    Flops,
+    TfOp,
+    MemoryAccessBreakdown,
+}
+
+impl Statistic {
+    /// The name of each, in the order above.
+    const NAMES: [&str; 10] = [
+        "hlo_category",
+        "correlation_id",
+        "memcpy_details",
+        "memset_details",
+        "kernel_details",
+        "bytes_accessed",
+        "model_flops",
+        "flops",
+        "tf_op",
+        "memory_access_breakdown",
+    ];
+
+    fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
 /// An event, in either encoding.
 trait Event {
     fn times(&self) -> Times;
     fn name(&self) -> Cow<'_, str>;
     /// The HLO instruction, with its shapes.
     fn instruction(&self) -> Cow<'_, str>;
-    fn number(&self, statistic: &str) -> Option<u64>;
+    fn number(&self, statistic: Statistic) -> Option<u64>;
     /// Returns a statistic as text, which is empty if it is absent.
-    fn text(&self, statistic: &str) -> Cow<'_, str>;
+    fn text(&self, statistic: Statistic) -> Cow<'_, str>;
     /// The part of `bytes_accessed` that is in device memory, where the file tells.
     fn device_memory_bytes(&self) -> Option<u64>;
 }

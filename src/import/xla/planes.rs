@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use super::capabilities::CAPABILITIES;
 use super::hlo::{self, DEVICE_MEMORY, HOST_MEMORY, Instruction};
-use super::{Event, LineKind};
+use super::{Event, LineKind, Statistic};
 use crate::import::Refusal;
 use crate::import::assembler::{Assembler, GpuActivity, ThreadId, Times};
 use crate::import::numbers::{u32_or_zero, volume};
 use crate::trace::{
-    CopySizes, DeviceRecord, Geometry, GpuKind, OpKind, RecordedOp, RecordedWork, Shape, TextId, Trace, Vendor,
+    CopySizes, DeviceRecord, Geometry, GpuKind, OpKind, RecordedOp, RecordedWork, Shape, Strings, TextId, TextMap, Trace, Vendor,
 };
 
 /// The most that any GPU allots to a thread or a block. ROCm's collector leaves these fields uninitialised.
@@ -23,7 +23,9 @@ const MAX_SHARED_BYTES: u64 = 1 << 20;
 /// What tells one HLO instruction from another.
 #[derive(PartialEq, Eq, Hash)]
 struct InstructionKey {
-    text: String,
+    /// These two are in [`Planes::instruction_texts`].
+    name: TextId,
+    text: TextId,
     flops: Option<u64>,
     bytes: Option<u64>,
 }
@@ -42,6 +44,9 @@ pub struct Planes {
     tpu_ops: BTreeMap<u32, Vec<TpuOp>>,
     /// The instructions seen so far, so that each is parsed once.
     described: FxHashMap<InstructionKey, Description>,
+    instruction_texts: Strings,
+    /// What each text of `kernel_details` says.
+    geometries: TextMap<Geometry>,
     /// Ops of one family that do the same work, such as the same op of each layer, all take the first one's name.
     names: FxHashMap<(TextId, RecordedOp), TextId>,
     name_uses: FxHashMap<TextId, u32>,
@@ -64,6 +69,8 @@ impl Default for Planes {
             assembler: Assembler::new(CAPABILITIES),
             tpu_ops: BTreeMap::new(),
             described: FxHashMap::default(),
+            instruction_texts: Strings::default(),
+            geometries: TextMap::default(),
             names: FxHashMap::default(),
             name_uses: FxHashMap::default(),
         }
@@ -77,7 +84,7 @@ impl Planes {
             LineKind::GpuStream { device, stream } => self.add_gpu(device, stream, event),
             LineKind::TpuOps { device } => {
                 let Description { name, kind, bytes } = self.describe(event);
-                let is_control_flow = matches!(&*event.text("hlo_category"), "" | "while" | "conditional" | "call");
+                let is_control_flow = matches!(&*event.text(Statistic::HloCategory), "" | "while" | "conditional" | "call");
                 let Times { start, end } = event.times();
                 let op =
                     TpuOp { start: start.unwrap_or(-1), end: end.unwrap_or(-1), name, kind, bytes, is_control_flow };
@@ -88,7 +95,7 @@ impl Planes {
 
     fn add_host(&mut self, thread: u64, event: &impl Event) {
         let (thread, name) = (ThreadId::without_process(thread), event.name());
-        let Some(correlation) = event.number("correlation_id") else {
+        let Some(correlation) = event.number(Statistic::CorrelationId) else {
             self.assembler.add_annotation(thread, event.times(), name.trim_start_matches('$'));
             return;
         };
@@ -99,11 +106,11 @@ impl Planes {
     }
 
     fn add_gpu(&mut self, device: u32, stream: u32, event: &impl Event) {
-        let correlation = event.number("correlation_id").unwrap_or(0);
+        let correlation = event.number(Statistic::CorrelationId).unwrap_or(0);
         let activity = GpuActivity { device, stream, times: event.times(), correlation, ..GpuActivity::default() };
         let name = event.name();
-        let copy = event.text("memcpy_details");
-        let fill = event.text("memset_details");
+        let copy = event.text(Statistic::MemcpyDetails);
+        let fill = event.text(Statistic::MemsetDetails);
         let bytes =
             |details| detail_number(details, "size").or_else(|| detail_number(details, "num_bytes")).unwrap_or(0);
         let activity = if !copy.is_empty() || name.starts_with("Memcpy") {
@@ -121,25 +128,32 @@ impl Planes {
                 ..activity
             }
         } else {
-            let has_work = event.number("bytes_accessed").is_some_and(|bytes| bytes > 0);
+            let has_work = event.number(Statistic::BytesAccessed).is_some_and(|bytes| bytes > 0);
             let name = if has_work { self.describe(event).name } else { self.assembler.kernel_name(&name) };
-            GpuActivity { name, geometry: geometry(&event.text("kernel_details")), ..activity }
+            let details = event.text(Statistic::KernelDetails);
+            let geometry = self.geometries.get_or_insert_with(details.as_bytes(), || geometry(&details));
+            GpuActivity { name, geometry, ..activity }
         };
         self.assembler.add_gpu_event(activity);
     }
 
     /// Names an op, and notes its work under that name.
     fn describe(&mut self, event: &impl Event) -> Description {
-        let flops = event.number("model_flops").filter(|&flops| flops > 0).or_else(|| event.number("flops"));
-        let text = format!("{}\n{}", event.name(), event.instruction());
-        let key = InstructionKey { text, flops, bytes: event.number("bytes_accessed") };
+        let flops = event.number(Statistic::ModelFlops).filter(|&flops| flops > 0).or_else(|| event.number(Statistic::Flops));
+        let (name, text) = (event.name(), event.instruction());
+        let key = InstructionKey {
+            name: self.instruction_texts.intern(&name),
+            text: self.instruction_texts.intern(&text),
+            flops,
+            bytes: event.number(Statistic::BytesAccessed),
+        };
         if let Some(&known) = self.described.get(&key) {
             return known;
         }
-        let (name, text, scope) = (event.name(), event.instruction(), event.text("tf_op"));
+        let scope = event.text(Statistic::TfOp);
         let family = hlo::family(name.trim_end_matches(".kd"));
         let instruction = Instruction::parse(&text);
-        let kind = hlo::kind(&event.text("hlo_category"), family, &scope);
+        let kind = hlo::kind(&event.text(Statistic::HloCategory), family, &scope);
         // These start or await work in the background, so their time is not that of their bytes.
         let is_async = family.ends_with("-start") || family.ends_with("-done");
         let description = if is_async && (family.starts_with("copy") || family.contains("slice")) {

@@ -1,16 +1,14 @@
 //! Imports `.xplane.pb`. A plane names its events after listing them, so they are held until the plane ends.
 
-use std::borrow::Cow;
-
 use rustc_hash::FxHashMap;
 
 use super::planes::Planes;
-use super::{Event, LineKind, Plane};
-use crate::import::assembler::Times;
+use super::Plane;
+use super::xplane_event::{EventDecoder, METADATA_NAME, known_number};
 use crate::import::format::{Format, FormatImporter};
 use crate::import::{Imported, Refusal};
 use crate::input::protobuf::{self, FieldAction, Fields, Stream, Value, Visitor};
-use crate::trace::{DeviceRecord, ImportIssue, Vendor};
+use crate::trace::{DeviceRecord, Vendor};
 
 pub const FORMAT: Format = Format::binary::<Importer>(recognise);
 
@@ -36,22 +34,6 @@ const EVENT: FieldId = FieldId { depth: 2, number: 4 };
 // The fields of the messages that are held whole.
 const MAP_KEY: u64 = 1;
 const MAP_VALUE: u64 = 2;
-const METADATA_ID: u64 = 1;
-const METADATA_NAME: u64 = 2;
-const METADATA_DISPLAY_NAME: u64 = 4;
-const METADATA_STATISTIC: u64 = 5;
-const EVENT_OFFSET_PS: u64 = 2;
-const EVENT_DURATION_PS: u64 = 3;
-const EVENT_STATISTIC: u64 = 4;
-const EVENT_OCCURRENCES: u64 = 5;
-const STATISTIC_DOUBLE: u64 = 2;
-const STATISTIC_REFERENCE: u64 = 7;
-const BREAKDOWN_ACCESS: u64 = 1;
-const ACCESS_MEMORY_SPACE: u64 = 2;
-const ACCESS_BYTES: u64 = 3;
-
-/// The memory space of device memory, in a breakdown of accesses.
-const HBM: u64 = 1;
 
 /// Whether a stream starts with a plane that has a name such as `/device:TPU:0`, after an optional id.
 fn recognise(start: &[u8]) -> bool {
@@ -97,6 +79,12 @@ struct Line {
     lengths: Vec<u32>,
 }
 
+impl Line {
+    fn is_read(&self, plane: Plane) -> bool {
+        !self.lengths.is_empty() || plane.line_kind(self.id, &self.name).is_some()
+    }
+}
+
 impl Visitor for Space {
     fn action(&mut self, depth: usize, number: u64) -> FieldAction {
         match (FieldId { depth, number }, self.open.kind) {
@@ -104,7 +92,7 @@ impl Visitor for Space {
             (PLANE_NAME | LINE_NAME, _) | (EVENT_METADATA | STATISTIC_METADATA | PLANE_STATISTIC, Some(_)) => {
                 FieldAction::Take
             }
-            (EVENT, Some(plane)) if plane.line_kind(self.line.id, &self.line.name).is_some() => FieldAction::Take,
+            (EVENT, Some(plane)) if self.line.is_read(plane) => FieldAction::Take,
             _ => FieldAction::Skip,
         }
     }
@@ -145,51 +133,26 @@ impl Visitor for Space {
 impl OpenPlane {
     fn close(mut self, planes: &mut Planes) {
         let Some(kind) = self.kind else { return };
-        if let Some(device) = self.device(kind) {
+        let lines = std::mem::take(&mut self.lines);
+        let decoder = EventDecoder::new(&self.statistic_names, &self.event_metadata);
+        if let Some(device) = self.device(kind, &decoder) {
             planes.assembler.trace.devices.push(device);
         }
-        for line in std::mem::take(&mut self.lines) {
+        for line in lines {
             let Some(line_kind) = kind.line_kind(line.id, &line.name) else { continue };
             let mut rest = &line.events[..];
             for event in line.lengths.iter().filter_map(|&length| rest.split_off(..length as usize)) {
-                self.add(planes, line_kind, line.start, Value::Bytes(event));
+                decoder.add(planes, line_kind, line.start, Value::Bytes(event));
             }
         }
     }
 
-    fn add(&self, planes: &mut Planes, line_kind: LineKind, line_start: i64, event: Value) {
-        // Without its names, a collective would pass for computation.
-        let metadata = self.event_metadata.get(&event.get(METADATA_ID).number()).filter(|_| event.is_whole_message());
-        let is_named = matches!(line_kind, LineKind::Host { .. }) || !self.statistic_names.is_empty();
-        let Some(metadata) = metadata.filter(|_| is_named).map(|bytes| Value::Bytes(bytes)) else {
-            planes.assembler.trace.issues.add(ImportIssue::UnreadableEvent);
-            return;
-        };
-        // An event that only counts occurrences has no time.
-        if event.find(EVENT_OCCURRENCES).is_none() {
-            let statistics = self.named(event.all(EVENT_STATISTIC).chain(metadata.all(METADATA_STATISTIC)));
-            planes.add(line_kind, &ProtobufEvent { line_start, event, metadata, statistics });
-        }
-    }
-
-    fn named<'a>(&'a self, statistics: impl Iterator<Item = Value<'a>>) -> Statistics<'a> {
-        let name = |id: Value| self.statistic_names.get(&id.number()).map(String::as_str);
-        let read = |statistic: Value<'a>| {
-            let value = match statistic.fields().find(|&(number, _)| number != METADATA_ID)? {
-                (STATISTIC_DOUBLE, real) => Value::Varint(f64::from_bits(real.number()) as u64),
-                // A repeated string is stored once, as the name of a statistic.
-                (STATISTIC_REFERENCE, reference) => Value::Bytes(name(reference)?.as_bytes()),
-                (_, value) => value,
-            };
-            Some((name(statistic.get(METADATA_ID))?, value))
-        };
-        Statistics { by_name: statistics.filter_map(read).collect() }
-    }
-
-    fn device(&self, kind: Plane) -> Option<DeviceRecord> {
-        let statistics = self.named(self.statistics.iter().map(|bytes| Value::Bytes(bytes)));
-        let number = |name| statistics.number(name).and_then(|number| u32::try_from(number).ok());
-        let (id, vendor, name) = match (kind, &*statistics.text("device_vendor").to_lowercase()) {
+    fn device(&self, kind: Plane, decoder: &EventDecoder) -> Option<DeviceRecord> {
+        let statistic = |name: &str| self.statistics.iter().find_map(|bytes| decoder.value_if_named(bytes, name));
+        let text = |name| statistic(name).map(Value::text).unwrap_or_default();
+        let amount = |name| statistic(name).and_then(known_number);
+        let number = |name| amount(name).and_then(|number| u32::try_from(number).ok());
+        let (id, vendor, name) = match (kind, &*text("device_vendor").to_lowercase()) {
             (Plane::Host, _) => return None,
             (Plane::Tpu(id), _) => (id, Some(Vendor::Google), "device_type_string"),
             (Plane::Gpu(id), "amd") => (id, Some(Vendor::Amd), "gpu_device_name"),
@@ -197,77 +160,17 @@ impl OpenPlane {
         };
         Some(DeviceRecord {
             id: Some(id),
-            name: statistics.text(name).into_owned(),
+            name: text(name).into_owned(),
             vendor,
             compute: number("compute_cap_major").zip(number("compute_cap_minor")),
             sm_count: number("core_count"),
-            memory_bytes: statistics.number("memory_size"),
+            memory_bytes: amount("memory_size"),
             clock_mhz: number("clock_rate").map(|khz| khz / 1000),
             // XLA assumes two bits for each line and cycle, which is too few for AMD's newer memory.
-            memory_bandwidth_gb_s: statistics
-                .number("memory_bandwidth")
+            memory_bandwidth_gb_s: amount("memory_bandwidth")
                 .filter(|_| vendor == Some(Vendor::Nvidia))
                 .map(|bytes| bytes as f64 / 1e9),
         })
-    }
-}
-
-/// The key-value pairs that XLA attaches to an event or a plane.
-struct Statistics<'a> {
-    by_name: Vec<(&'a str, Value<'a>)>,
-}
-
-impl<'a> Statistics<'a> {
-    fn get(&self, name: &str) -> Option<Value<'a>> {
-        self.by_name.iter().find(|(known, _)| *known == name).map(|&(_, value)| value)
-    }
-
-    /// Reads a statistic as a number. XLA writes -1 for unknown.
-    fn number(&self, name: &str) -> Option<u64> {
-        self.get(name).map(Value::number).filter(|&number| number as i64 >= 0)
-    }
-
-    fn text(&self, name: &str) -> Cow<'a, str> {
-        self.get(name).map(Value::text).unwrap_or_default()
-    }
-}
-
-struct ProtobufEvent<'a> {
-    line_start: i64,
-    event: Value<'a>,
-    metadata: Value<'a>,
-    statistics: Statistics<'a>,
-}
-
-impl Event for ProtobufEvent<'_> {
-    fn times(&self) -> Times {
-        let [offset, duration] =
-            [EVENT_OFFSET_PS, EVENT_DURATION_PS].map(|field| self.event.get(field).number() as i64);
-        let at = |picoseconds: i64| self.line_start.checked_add(picoseconds.div_euclid(1000));
-        Times { start: at(offset), end: offset.checked_add(duration).and_then(at) }
-    }
-
-    fn name(&self) -> Cow<'_, str> {
-        let display_name = self.metadata.find(METADATA_DISPLAY_NAME).filter(|name| !name.bytes().is_empty());
-        display_name.unwrap_or_else(|| self.metadata.get(METADATA_NAME)).text()
-    }
-
-    fn instruction(&self) -> Cow<'_, str> {
-        self.metadata.get(METADATA_NAME).text()
-    }
-
-    fn number(&self, statistic: &str) -> Option<u64> {
-        self.statistics.number(statistic)
-    }
-
-    fn text(&self, statistic: &str) -> Cow<'_, str> {
-        self.statistics.text(statistic)
-    }
-
-    fn device_memory_bytes(&self) -> Option<u64> {
-        let breakdown = self.statistics.get("memory_access_breakdown").filter(|list| !list.bytes().is_empty())?;
-        let in_hbm = breakdown.all(BREAKDOWN_ACCESS).filter(|access| access.get(ACCESS_MEMORY_SPACE).number() == HBM);
-        Some(in_hbm.fold(0, |sum, access| sum.saturating_add(access.get(ACCESS_BYTES).number())))
     }
 }
 

@@ -9,6 +9,7 @@ mod records;
 #[cfg(test)]
 mod tests;
 
+use bstr::ByteSlice;
 pub use header::{Column, Header, MissingColumn};
 use number::DecimalMark;
 use records::{Record, Records};
@@ -69,7 +70,7 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     /// Returns a cell, trimmed. It is empty beyond the end of a short row, and for a column that the table lacks.
     pub fn text(self, column: impl Into<Option<Column>>) -> std::borrow::Cow<'a, str> {
-        String::from_utf8_lossy(self.cell(column.into()))
+        self.cell(column.into()).to_str_lossy()
     }
 
     /// Reads a cell as a number. Returns `None` for an empty cell, and for words such as `no data`.
@@ -80,6 +81,11 @@ impl<'a> Row<'a> {
     /// Reads a cell as an integer, keeping every digit, as timestamps need. A fraction is rounded.
     pub fn integer(self, column: impl Into<Option<Column>>) -> Option<i64> {
         number::integer(self.cell(column.into()), self.mark)
+    }
+
+    /// Whether a spreadsheet has shortened a cell to the likes of `1.80139E+10`.
+    pub fn has_exponent(self, column: impl Into<Option<Column>>) -> bool {
+        self.cell(column.into()).windows(2).any(|pair| pair == b"E+")
     }
 
     /// Reads part of a cell with the table's decimal mark.

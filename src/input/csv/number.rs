@@ -39,12 +39,15 @@ impl DecimalMark {
 }
 
 pub fn real(cell: &[u8], mark: DecimalMark) -> Option<f64> {
-    either(cell, mark)?.parse().ok().filter(|number: &f64| number.is_finite())
+    let is_plain = cell.iter().all(|&byte| byte.is_ascii_digit() || (byte == b'.' && mark == DecimalMark::Point));
+    let parsed = if is_plain { str::from_utf8(cell).ok()?.parse().ok() } else { None };
+    parsed.or_else(|| either(cell, mark)?.parse().ok()).filter(|number: &f64| number.is_finite())
 }
 
 pub fn integer(cell: &[u8], mark: DecimalMark) -> Option<i64> {
-    if let Ok(number) = str::from_utf8(cell).ok()?.parse() {
-        return Some(number);
+    // Eighteen digits cannot overflow.
+    if (1..=18).contains(&cell.len()) && cell.iter().all(u8::is_ascii_digit) {
+        return Some(cell.iter().fold(0, |number, digit| 10 * number + i64::from(digit - b'0')));
     }
     let text = either(cell, mark)?;
     if text.contains(['e', 'E']) {
@@ -58,6 +61,9 @@ pub fn integer(cell: &[u8], mark: DecimalMark) -> Option<i64> {
 /// Normalises a cell with the table's mark, or else the other. A spreadsheet leaves alone the cells that it takes for
 /// text, so one file can hold both.
 fn either(cell: &[u8], mark: DecimalMark) -> Option<String> {
+    if cell.is_empty() {
+        return None;
+    }
     plain(cell, mark).or_else(|| plain(cell, mark.other()))
 }
 

@@ -19,6 +19,7 @@ pub enum Value<'a> {
 }
 
 /// Reads SQLite's varint: big-endian with seven bits a byte, except that a ninth byte gives all eight.
+#[inline(always)]
 pub fn varint(bytes: &mut &[u8]) -> Option<u64> {
     let mut value = 0;
     for _ in 0..8 {

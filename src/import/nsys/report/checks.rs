@@ -1,8 +1,6 @@
 //! Checks that a report was understood. Its format is not documented, so a new release could move any field.
 
-use rustc_hash::FxHashMap;
-
-use crate::trace::{CallKind, Correlation, GpuKind, ImportIssue, Nanos, TextMemo, Trace};
+use crate::trace::{CallKind, GpuKind, ImportIssue, SortedMap, TextMemo, Trace};
 
 /// The newest release whose GPU events were compared with NVIDIA's export.
 pub const NEWEST_TESTED: [u32; 2] = [2025, 5];
@@ -53,17 +51,18 @@ impl Tally {
 /// Whether most kernels have a launch that starts before they end. Those at the start of a recording may have none.
 fn kernels_find_launches(trace: &Trace) -> bool {
     let mut kinds = TextMemo::new(&trace.strings);
-    let mut launched_at: FxHashMap<Correlation, Nanos> = FxHashMap::default();
+    let mut launches = Vec::with_capacity(trace.threads.iter().map(|thread| thread.calls.len()).sum());
     for call in trace.threads.iter().flat_map(|thread| thread.calls.iter()) {
         let kind = kinds.get(call.name, || CallKind::of(&trace.strings[call.name]));
         if matches!(kind, CallKind::KernelLaunch | CallKind::GraphLaunch) {
-            launched_at.insert(call.correlation, call.start);
+            launches.push((call.correlation, call.start));
         }
     }
+    let launched_at = SortedMap::new(launches);
     let (mut kernels, mut found) = (0_u64, 0);
     for event in trace.gpus.iter().flat_map(|gpu| gpu.events.iter()).filter(|event| event.kind == GpuKind::Kernel) {
         kernels += 1;
-        found += u64::from(launched_at.get(&event.correlation).is_some_and(|&start| start <= event.end));
+        found += u64::from(launched_at.get(event.correlation).is_some_and(|start| start <= event.end));
     }
     2 * found >= kernels
 }

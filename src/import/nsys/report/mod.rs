@@ -98,11 +98,12 @@ impl Visitor for Report {
                 }
             }
             EVENTS => {
-                if !frame.is_whole_message() {
-                    self.note(ImportIssue::CutShort);
+                let (mut events, mut integers) = (frame.fields(), Integers::default());
+                for (_, event) in events.by_ref().filter(|&(number, _)| number == LIST) {
+                    self.add_event(event, &mut integers);
                 }
-                for event in frame.all(LIST) {
-                    self.add_event(event);
+                if !events.rest.is_empty() {
+                    self.note(ImportIssue::CutShort);
                 }
             }
             _ => {}
@@ -135,14 +136,15 @@ impl Report {
         }
     }
 
-    fn add_event(&mut self, event: Value) {
+    /// `integers` is room to decode into, which would cost more to clear for each message than to fill.
+    fn add_event(&mut self, event: Value, integers: &mut Integers) {
         let (mut kind, mut holds_work) = (0, false);
         let mut fields = event.fields();
         for (number, value) in &mut fields {
             match number {
                 event::TYPE => kind = value.number(),
-                event::GPU => holds_work = self.add_gpu_event(value),
-                event::CALL if event_type::CALLS.contains(&kind) => self.add_call(value.integers()),
+                event::GPU => holds_work = self.add_gpu_event(value, integers),
+                event::CALL if event_type::CALLS.contains(&kind) => self.add_call(value, integers),
                 event::NVTX => self.add_nvtx(value),
                 _ => {}
             }
@@ -156,20 +158,25 @@ impl Report {
     }
 
     /// Adds a record of the GPU. Returns whether it is a kernel, a copy, a memset or a graph replay.
-    fn add_gpu_event(&mut self, body: Value) -> bool {
-        let shared = body.integers();
+    fn add_gpu_event(&mut self, body: Value, integers: &mut Integers) -> bool {
+        let mut work = None;
+        integers.read(body, |number, value| {
+            if (gpu_event::KERNEL..=gpu_event::GRAPH_REPLAY).contains(&number) {
+                work.get_or_insert((number, value));
+            }
+        });
         let record = GpuRecord {
-            times: times(&shared, gpu_event::START, gpu_event::END),
-            process: GlobalId(shared.get(gpu_event::PROCESS)),
-            correlation: shared.get(gpu_event::CORRELATION),
-            device: shared.get(gpu_event::DEVICE),
-            stream: shared.get(gpu_event::STREAM),
+            times: times(integers, gpu_event::START, gpu_event::END),
+            process: GlobalId(integers.get(gpu_event::PROCESS)),
+            correlation: integers.get(gpu_event::CORRELATION),
+            device: integers.get(gpu_event::DEVICE),
+            stream: integers.get(gpu_event::STREAM),
         };
-        let kinds = gpu_event::KERNEL..=gpu_event::GRAPH_REPLAY;
-        let Some((kind, details)) = body.fields().find(|(number, _)| kinds.contains(number)) else { return false };
-        let details = details.integers();
+        let Some((kind, message)) = work else { return false };
+        let details = integers;
+        details.read(message, |_, _| {});
         match kind {
-            gpu_event::KERNEL => self.add_kernel(record, &details),
+            gpu_event::KERNEL => self.add_kernel(record, details),
             gpu_event::COPY => {
                 let codes = CopyCodes {
                     direction: details.find(copy_or_memset::DIRECTION),
@@ -203,7 +210,8 @@ impl Report {
         self.recording.add_kernel(record, name, sizes);
     }
 
-    fn add_call(&mut self, fields: Integers) {
+    fn add_call(&mut self, body: Value, fields: &mut Integers) {
+        fields.read(body, |_, _| {});
         if !matches!(fields.get(call::CLASS), call_class::RUNTIME | call_class::DRIVER) {
             return;
         }
@@ -211,7 +219,7 @@ impl Report {
         let name = self.strings.get(fields.find(call::NAME)).filter(|name| is_cuda_function(name));
         self.tally.calls += 1;
         self.tally.misnamed_calls += u64::from(name.is_none());
-        let (thread, times) = (GlobalId(fields.get(call::THREAD)), times(&fields, call::START, call::END));
+        let (thread, times) = (GlobalId(fields.get(call::THREAD)), times(fields, call::START, call::END));
         self.recording.add_call(thread, times, name.unwrap_or("unnamed call"), fields.get(call::CORRELATION));
     }
 

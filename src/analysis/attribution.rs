@@ -118,7 +118,7 @@ pub fn assign(trace: &Trace, tree: &Tree, events: &[Event]) -> (Vec<OpCall>, Vec
     let (mut calls, mut listed) = (Vec::with_capacity(order.len()), Vec::with_capacity(order.len()));
     let mut add = |node: Option<usize>, owner: Owner, owned: &[usize]| {
         let range = listed.len()..listed.len() + owned.len();
-        listed.extend_from_slice(owned);
+        listed.extend(owned.iter().copied());
         calls.push(OpCall { node, owner, events: range, time: union_time(events, owned), row: 0 });
     };
     let same_owner = |&a: &usize, &b: &usize| owner_of(&events[a]).is_some_and(|op| Some(op) == owner_of(&events[b]));

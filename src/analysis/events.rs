@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::cost::{self, Lane};
 use crate::trace::{
-    Call, CallKind, Correlation, Geometry, Gpu, GpuKind, Interval, Nanos, OpKind, TextId, TextMemo, Trace,
+    Call, CallKind, Correlation, Geometry, Gpu, GpuKind, Interval, Nanos, OpKind, SearchHint, TextId, TextMemo, Trace,
 };
 
 /// A runtime call, as its thread and its row in that thread's table.
@@ -15,12 +15,17 @@ pub struct Launch {
 }
 
 impl Launch {
+    #[inline(always)]
     pub fn call(self, trace: &Trace) -> Call {
         trace.threads[self.thread].calls.get(self.row)
     }
 
     pub fn start(self, trace: &Trace) -> Nanos {
         trace.threads[self.thread].calls.start[self.row]
+    }
+
+    pub fn end(self, trace: &Trace) -> Nanos {
+        trace.threads[self.thread].calls.end[self.row]
     }
 }
 
@@ -61,7 +66,7 @@ impl Event {
     pub fn geometry_with_axes(&self, trace: &Trace, gpu: &Gpu) -> Geometry {
         let own = trace.geometries.get(gpu.events.geometry[self.row]);
         match self.launch {
-            Some(launch) if own.threads == 0 => trace.geometries.get(launch.call(trace).geometry),
+            Some(launch) if own.threads == 0 => trace.geometries.get(trace.threads[launch.thread].calls.geometry[launch.row]),
             _ => own,
         }
     }
@@ -144,19 +149,25 @@ struct IndexedCall {
 }
 
 /// The calls of each host process in the GPU's scope, the likeliest owner of the GPU first.
-struct LaunchIndex(Vec<Vec<IndexedCall>>);
+struct LaunchIndex(Vec<ProcessCalls>);
+
+#[derive(Default)]
+struct ProcessCalls {
+    calls: Vec<IndexedCall>,
+    hint: SearchHint,
+}
 
 impl LaunchIndex {
     fn new(trace: &Trace, gpu: &Gpu) -> Self {
         let mut kinds = TextMemo::new(&trace.strings);
-        let mut processes: Vec<Vec<IndexedCall>> = Vec::new();
+        let mut processes: Vec<ProcessCalls> = Vec::new();
         let mut current_process = None;
         for (thread, host) in trace.threads_of(gpu).filter(|(_, host)| host.calls.len() > 0) {
             if current_process != Some(&host.process) {
                 current_process = Some(&host.process);
-                processes.push(Vec::new());
+                processes.push(ProcessCalls::default());
             }
-            let Some(calls) = processes.last_mut() else { continue };
+            let Some(ProcessCalls { calls, .. }) = processes.last_mut() else { continue };
             calls.reserve(host.calls.len());
             for (row, call) in host.calls.iter().enumerate() {
                 let waits = kinds.get(call.name, || CallKind::of(&trace.strings[call.name])).is_sync();
@@ -166,16 +177,16 @@ impl LaunchIndex {
                 }
             }
         }
-        processes.retain(|calls| !calls.is_empty());
-        for calls in &mut processes {
-            calls.sort();
+        processes.retain(|process| !process.calls.is_empty());
+        for process in processes.iter_mut().filter(|process| !process.calls.is_sorted()) {
+            process.calls.sort();
         }
         // Merged ranks reuse ids. The true owner launched the most events before they ran, and the soonest before.
         if processes.len() > 1 {
-            processes.sort_by_cached_key(|calls| {
+            processes.sort_by_cached_key(|process| {
                 let (mut launched, mut total_delay) = (0, 0);
                 for event in gpu.events.iter() {
-                    if let Some(call) = best_call(calls, event.correlation, event.start)
+                    if let Some(call) = process.best_call(event.correlation, event.start)
                         && call.start <= event.start
                     {
                         launched += 1;
@@ -189,13 +200,17 @@ impl LaunchIndex {
     }
 
     fn find(&self, correlation: Correlation, start: Nanos) -> Option<Launch> {
-        self.0.iter().find_map(|calls| best_call(calls, correlation, start)).map(|indexed| indexed.launch)
+        self.0.iter().find_map(|process| process.best_call(correlation, start)).map(|indexed| indexed.launch)
     }
 }
 
-/// Finds the call with an event's correlation id. Of several, it takes the latest before the event, else the first.
-fn best_call(calls: &[IndexedCall], correlation: Correlation, start: Nanos) -> Option<&IndexedCall> {
-    let after = calls.partition_point(|indexed| (indexed.correlation, indexed.start) <= (correlation, start));
-    let matching = |at: usize| calls.get(at).filter(|indexed| indexed.correlation == correlation);
-    after.checked_sub(1).and_then(matching).or_else(|| matching(after))
+impl ProcessCalls {
+    /// Finds the call with an event's correlation id. Of several, it takes the latest before the event, else the first.
+    fn best_call(&self, correlation: Correlation, start: Nanos) -> Option<&IndexedCall> {
+        let calls = &self.calls;
+        let is_before = |at: usize| (calls[at].correlation, calls[at].start) <= (correlation, start);
+        let after = self.hint.partition_point(calls.len(), is_before);
+        let matching = |at: usize| calls.get(at).filter(|indexed| indexed.correlation == correlation);
+        after.checked_sub(1).and_then(matching).or_else(|| matching(after))
+    }
 }

@@ -28,7 +28,11 @@ impl Union {
             .map(move |interval| Interval::new(interval.start.max(start), interval.end.min(end)))
     }
 
+    #[inline(always)]
     pub fn length_within(&self, interval: Interval) -> Nanos {
+        if self.0.len() == 0 {
+            return 0;
+        }
         self.within(interval).map(Interval::length).sum()
     }
 

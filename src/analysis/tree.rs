@@ -84,7 +84,9 @@ impl Tree {
                 links.push(Link { launch, event: index });
             }
         }
-        links.sort();
+        if !links.is_sorted() {
+            links.sort();
+        }
         let mut tree = Self::default();
         let mut launched = Vec::new();
         for of_thread in links.chunk_by(|a, b| a.launch.thread == b.launch.thread) {

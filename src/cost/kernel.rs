@@ -1,5 +1,7 @@
 //! Single facts that can be read from a kernel's name.
 
+use memchr::memmem;
+
 use super::collective::collective;
 
 /// The part of the GPU timeline to which a kernel counts.
@@ -16,7 +18,8 @@ pub fn lane(kernel: &str) -> Lane {
     const COPIES: &str = "MEMORY_COPY_HOST_TO_DEVICE MEMORY_COPY_DEVICE_TO_HOST MEMORY_COPY_DEVICE_TO_DEVICE \
         __amd_rocclr_copyBuffer __amd_rocclr_copyBufferRect __amd_rocclr_copyBufferAligned \
         __amd_rocclr_copyBufferRectAligned";
-    if COPIES.split(' ').any(|copy| copy == kernel.trim_end_matches(".kd")) {
+    let name = kernel.trim_end_matches(".kd");
+    if COPIES.split(' ').any(|copy| copy == name) {
         Lane::Copy
     } else if collective(kernel).is_some() {
         Lane::Communication
@@ -104,14 +107,17 @@ impl LowerName {
     /// Whether any of the patterns, which are separated by spaces, fits.
     /// `a+b` needs both parts, and `^a` must not follow a letter.
     pub fn has(&self, patterns: &str) -> bool {
-        patterns.split(' ').any(|pattern| pattern.split('+').all(|part| self.has_part(part)))
+        let mut patterns = patterns.as_bytes().split(|&byte| byte == b' ');
+        patterns.any(|pattern| pattern.split(|&byte| byte == b'+').all(|part| self.has_part(part)))
     }
 
-    fn has_part(&self, part: &str) -> bool {
-        let starts_word = |at: usize| !self.0[..at].ends_with(|letter: char| letter.is_ascii_alphabetic());
-        match part.strip_prefix('^') {
-            Some(word) => self.0.match_indices(word).any(|(at, _)| starts_word(at)),
-            None => self.0.contains(part),
+    /// Names run to thousands of bytes, and the standard search has no SIMD in wasm.
+    fn has_part(&self, part: &[u8]) -> bool {
+        let name = self.0.as_bytes();
+        let starts_word = |at: usize| !name[..at].last().is_some_and(u8::is_ascii_alphabetic);
+        match part.strip_prefix(b"^") {
+            Some(word) => memmem::find_iter(name, word).any(starts_word),
+            None => memmem::find(name, part).is_some(),
         }
     }
 }

@@ -51,7 +51,7 @@ pub fn of_event(context: &Context, each: &StepEvent) -> String {
 /// The code in which a thread spends most of an interval. Of a model, it names the outermost module and its caller.
 pub fn of_host_time(context: &Context, thread: usize, times: Interval) -> Option<String> {
     let strings = &context.trace.strings;
-    let mut spans: Vec<Span> = context.trace.threads[thread].frames.iter().filter(|span| fills(span, times)).collect();
+    let mut spans: Vec<Span> = context.trace.threads[thread].frames.iter_until(times.end).filter(|span| fills(span, times)).collect();
     spans.sort_by_key(|span| span.end - span.start);
     let frames: Vec<&str> = spans.iter().map(|span| &strings[span.name]).collect();
     let outermost_module = frames.iter().rposition(|frame| is_module(frame));

@@ -63,7 +63,8 @@ pub fn steady_gaps(inputs: &Inputs, counts: impl Fn(&Gap) -> bool) -> Vec<Gap> {
     let analysis = inputs.context.analysis;
     let steps = predicted_steps(&analysis.steps);
     let is_steady = |gap: &Gap| {
-        analysis.steps.of_event.get(gap.next).is_some_and(|step| steps.binary_search(step).is_ok())
+        let is_predicted = |step| Some(step) <= steps.last() && steps.binary_search(step).is_ok();
+        analysis.steps.of_event.get(gap.next).is_some_and(is_predicted)
             && analysis.steady.holds(gap.interval())
     };
     analysis.idle.gaps.iter().copied().filter(|gap| counts(gap) && is_steady(gap)).collect()

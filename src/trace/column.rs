@@ -43,6 +43,15 @@ impl<T: Copy> Column<T> {
         self[row]
     }
 
+    pub(super) fn block_count(&self) -> usize {
+        self.full.len() + 1
+    }
+
+    #[inline(always)]
+    pub(super) fn block(&self, block: usize) -> &[T] {
+        self.full.get(block).map_or(&self.last[..], |block| block)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = T> {
         self.full.iter().flatten().chain(&self.last).copied()
     }
@@ -132,8 +141,20 @@ macro_rules! table {
                 $row { $($field: self.$field.get(row),)+ }
             }
 
+            /// Goes through the rows a block at a time, so that a column which the caller ignores is never read.
+            #[inline(always)]
             pub fn iter(&self) -> impl Iterator<Item = $row> {
-                (0..self.len()).map(|row| self.get(row))
+                (0..self.start.block_count()).flat_map(|block| {
+                    let rows = self.start.block(block).len();
+                    $(let $field = &self.$field.block(block)[..rows];)+
+                    (0..rows).map(move |row| $row { $($field: $field[row],)+ })
+                })
+            }
+
+            /// The rows of a sorted table that start before `time`.
+            #[allow(dead_code, reason = "not every table needs it")]
+            pub fn iter_until(&self, time: Nanos) -> impl Iterator<Item = $row> {
+                self.iter().take(self.start.partition_point(|start| start < time))
             }
 
             /// Orders rows by start, the longer first, then by `tie`, so that the file's order never matters.
@@ -143,7 +164,8 @@ macro_rules! table {
                         .then_with(|| self.end[b].cmp(&self.end[a]))
                         .then_with(|| tie(self.get(a)).cmp(&tie(self.get(b))))
                 };
-                if (1..self.len()).all(|row| compare(row - 1, row).is_le()) {
+                let starts_rise = self.start.iter().is_sorted_by(|a, b| a < b);
+                if starts_rise || (1..self.len()).all(|row| compare(row - 1, row).is_le()) {
                     return;
                 }
                 // A stable sort profits from the long sorted runs that files hold.

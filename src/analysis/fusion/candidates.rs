@@ -139,10 +139,9 @@ impl<'a> Finder<'a> {
         let mut containers = Vec::new();
         for (index, node) in tree.nodes.iter().enumerate() {
             let calls = calls_before[index]..calls_before[node.after];
-            let name = &strings[node.name];
             let scope = scopes.get(node.name, || match node.kind {
-                NodeKind::Frame if origin::is_module(name) => Some(Scope::Module),
-                NodeKind::Frame if !origin::is_source(name) => None,
+                NodeKind::Frame if origin::is_module(&strings[node.name]) => Some(Scope::Module),
+                NodeKind::Frame if !origin::is_source(&strings[node.name]) => None,
                 NodeKind::Launch => None,
                 _ => Some(Scope::Function),
             });
@@ -179,6 +178,10 @@ impl<'a> Finder<'a> {
         let count = self.analysis.calls.len();
         let mut first = 0;
         while first < count {
+            if !plan::is_streaming(self.row(first)) {
+                first += 1;
+                continue;
+            }
             let mut flow = Flow::default();
             let mut end = first;
             while end < count.min(first + MAX_KERNELS) && plan::is_streaming(self.row(end)) {
@@ -188,14 +191,12 @@ impl<'a> Finder<'a> {
                 flow.add(end, self.row(end));
                 end += 1;
             }
-            if end > first {
                 let has_producer = first > 0 && plan::can_take_epilogue(self.row(first - 1)) && self.follows(first);
                 let is_epilogue = has_producer
                     && self.plan(first - 1..end).is_some_and(|id| self.found.plans[id.plan].runs[0].producer.is_some());
                 let start = if is_epilogue { first - 1 } else { first };
                 self.add(Scope::Neighbours, self.module_around(start, end - 1), start..end);
-            }
-            first = end.max(first + 1);
+            first = end;
         }
     }
 

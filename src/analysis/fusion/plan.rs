@@ -240,8 +240,8 @@ pub fn is_attention(rows: &[&OpSignature]) -> bool {
 }
 
 pub fn is_forward_softmax(row: &OpSignature) -> bool {
-    let is_other = ["backward", "gradient", "log_"].iter().any(|word| row.op_name().contains(word));
-    matches!(row.work(), Some(Work::Softmax { .. })) && !is_other
+    matches!(row.work(), Some(Work::Softmax { .. }))
+        && !["backward", "gradient", "log_"].iter().any(|word| row.op_name().contains(word))
 }
 
 pub fn is_matrix(row: &OpSignature) -> bool {

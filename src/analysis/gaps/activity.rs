@@ -1,5 +1,6 @@
 //! What each launching thread was doing at any time.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use super::Cause;
@@ -33,6 +34,9 @@ pub struct CauseTime {
 
 /// The cause whose parts add up to the most time, with that sum. Of equal ones, the last wins.
 pub fn dominant_cause(parts: &[CauseTime]) -> Option<CauseTime> {
+    if let [only] = parts {
+        return Some(*only);
+    }
     let time_of = |cause| parts.iter().filter(|part| part.cause == cause).map(|part| part.time).sum();
     parts.iter().map(|part| CauseTime { cause: part.cause, time: time_of(part.cause) }).max_by_key(|total| total.time)
 }
@@ -48,6 +52,8 @@ pub struct Activities {
     main: Option<usize>,
     /// The cause of time outside every span. Between recorded ops there is only the Python program.
     otherwise: Cause,
+    /// Two lists for [`Self::split`], which runs for every gap.
+    room: RefCell<[Vec<Interval>; 2]>,
 }
 
 /// The times at which a thread was doing one kind of thing.
@@ -75,33 +81,38 @@ impl Activities {
             Some(&thread) => overheads(trace, &trace.threads[thread].scope, &mut kinds),
             None => Vec::new(),
         };
-        Self { threads, overheads, main, otherwise: if has_ops { Cause::Python } else { Cause::Unknown } }
+        let otherwise = if has_ops { Cause::Python } else { Cause::Unknown };
+        Self { threads, overheads, main, otherwise, room: RefCell::default() }
     }
 
     /// Splits `interval` by what the thread was doing, or else the main thread, and adds the pieces to `parts`.
     pub fn split(&self, thread: usize, interval: Interval, parts: &mut Vec<CauseTime>) {
         let main = self.main.filter(|&main| main != thread);
-        let mut unclaimed = vec![interval];
-        let own = [Some(thread), main].into_iter().flatten().flat_map(|at| &self.threads[&at]);
-        for Activity { cause, times } in self.overheads.iter().chain(own) {
-            if unclaimed.iter().all(|&piece| times.within(piece).next().is_none()) {
-                continue;
-            }
-            let mut claimed = 0;
-            for piece in std::mem::take(&mut unclaimed) {
+        let [unclaimed, pieces] = &mut *self.room.borrow_mut();
+        unclaimed.clear();
+        unclaimed.push(interval);
+        let of_main = main.map_or(&[][..], |main| &self.threads[&main]);
+        for Activity { cause, times } in [&self.overheads, &self.threads[&thread], of_main].into_iter().flatten() {
+            std::mem::swap(unclaimed, pieces);
+            unclaimed.clear();
+            let mut claimed = None;
+            for &piece in pieces.iter() {
                 let mut from = piece.start;
                 for Interval { start, end } in times.within(piece) {
                     if start > from {
                         unclaimed.push(Interval::new(from, start));
                     }
-                    claimed += end - start;
+                    *claimed.get_or_insert(0) += end - start;
                     from = end;
                 }
                 if piece.end > from {
                     unclaimed.push(Interval::new(from, piece.end));
                 }
             }
-            parts.push(CauseTime { cause: *cause, time: claimed });
+            match claimed {
+                Some(time) => parts.push(CauseTime { cause: *cause, time }),
+                None => std::mem::swap(unclaimed, pieces),
+            }
         }
         parts.push(CauseTime { cause: self.otherwise, time: unclaimed.iter().map(|piece| piece.length()).sum() });
     }
@@ -203,9 +214,9 @@ fn is_loader_range(name: &str) -> bool {
 pub fn busiest_span(trace: &Trace, thread: usize, Interval { start, end }: Interval) -> Option<TextId> {
     let host = &trace.threads[thread];
     let fills = |span: &NamedSpan| span.end.min(end) - span.start.max(start) > (end - start) / 2;
-    let frames = host.frames.iter().map(|span| NamedSpan { start: span.start, end: span.end, name: span.name });
-    let ops = host.ops.iter().map(|op| NamedSpan { start: op.start, end: op.end, name: op.name });
-    let calls = host.calls.iter().map(|call| NamedSpan { start: call.start, end: call.end, name: call.name });
+    let frames = host.frames.iter_until(end).map(|span| NamedSpan { start: span.start, end: span.end, name: span.name });
+    let ops = host.ops.iter_until(end).map(|op| NamedSpan { start: op.start, end: op.end, name: op.name });
+    let calls = host.calls.iter_until(end).map(|call| NamedSpan { start: call.start, end: call.end, name: call.name });
     let source_frames = frames.filter(fills).filter(|frame| origin::is_source(&trace.strings[frame.name]));
     let spans = calls.chain(ops).filter(fills).chain(source_frames);
     spans.min_by_key(|span| span.end - span.start).map(|span| span.name)

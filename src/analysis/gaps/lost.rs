@@ -1,33 +1,37 @@
 //! Work that was launched but not recorded. Its hole in the timeline is not idle time.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use crate::analysis::Event;
-use crate::trace::{CallKind, Calls, Correlation, Gpu, Nanos, TextMemo, Trace};
+use crate::trace::{CallKind, Calls, Gpu, Nanos, SortedMap, TextMemo, Trace};
 
 /// The start times of launches whose GPU work is not in the file, sorted.
 pub struct LostLaunches(Vec<Nanos>);
 
 impl LostLaunches {
     pub fn find(trace: &Trace, gpu: &Gpu, events: &[Event]) -> Self {
-        let mut rows_by_thread: FxHashMap<usize, Range<usize>> = FxHashMap::default();
+        let mut rows_by_thread: BTreeMap<usize, Range<usize>> = BTreeMap::new();
         for launch in events.iter().filter_map(|event| event.launch) {
             let rows = rows_by_thread.entry(launch.thread).or_insert(launch.row..launch.row);
             *rows = rows.start.min(launch.row)..rows.end.max(launch.row);
         }
+        if rows_by_thread.is_empty() {
+            return Self(Vec::new());
+        }
         let same_scope = trace.gpus.iter().filter(|other| other.scope == gpu.scope);
-        let mut recorded: Vec<Correlation> = Vec::with_capacity(same_scope.clone().map(|gpu| gpu.events.len()).sum());
-        recorded.extend(same_scope.flat_map(|gpu| gpu.events.correlation.iter()));
-        recorded.sort_unstable();
+        let mut recorded = Vec::with_capacity(same_scope.clone().map(|gpu| gpu.events.len()).sum());
+        for gpu in same_scope {
+            recorded.extend(gpu.events.correlation.iter().map(|correlation| (correlation, ())));
+        }
+        let recorded = SortedMap::new(recorded);
 
         let mut kinds = TextMemo::new(&trace.strings);
         let mut starts = Vec::new();
         for (thread, rows) in rows_by_thread {
             let mut capturing = false;
             let calls = &trace.threads[thread].calls;
-            let has_work = |row: usize| recorded.binary_search(&calls.correlation[row]).is_ok();
+            let has_work = |row: usize| recorded.get(calls.correlation[row]).is_some();
             // Launches after the last recorded one merely outlived the recording, unless the host waited for them.
             let end = last_wait(trace, calls, rows.end, &mut kinds).unwrap_or(rows.end);
             for row in rows.start..end {

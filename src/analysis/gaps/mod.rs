@@ -216,12 +216,12 @@ fn explain(
         parts.push(CauseTime { cause: Cause::Unknown, time: end - start });
         return;
     };
-    let call = launch.call(trace);
-    if call.end <= start {
+    let returned = launch.end(trace);
+    if returned <= start {
         parts.push(CauseTime { cause: Cause::Queued, time: end - start });
         return;
     }
-    let launched = call.end.min(end);
+    let launched = returned.min(end);
     activities.split(launch.thread, Interval::new(start, launched), parts);
     let latency = (end - launched).min(LONGEST_LATENCY);
     parts.push(CauseTime { cause: Cause::Launch, time: latency });

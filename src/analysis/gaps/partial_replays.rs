@@ -108,7 +108,7 @@ fn is_replay(trace: &Trace, launch: Launch) -> bool {
 
 /// The graph replay beside a pause of at least `hole` in queued work.
 fn replay_beside(trace: &Trace, before: &Event, after: &Event, hole: Nanos) -> Option<Launch> {
-    if after.start - before.end < hole || after.start - after.launch?.call(trace).end < hole {
+    if after.start - before.end < hole || after.start - after.launch?.end(trace) < hole {
         return None;
     }
     [after.launch, before.launch].into_iter().flatten().find(|&launch| is_replay(trace, launch))

@@ -11,7 +11,7 @@ use crate::analysis::replay::ReplayProgram;
 use crate::analysis::sample::StepSample;
 use crate::cost::Lane;
 use crate::report::PhaseTimes;
-use crate::trace::{Interval, Nanos, Trace, millis};
+use crate::trace::{SearchHint, Interval, Nanos, Trace, millis};
 
 /// Idle time that a run without the profiler does not have in each step.
 const STALLS: [Cause; 2] = [Cause::Profiler, Cause::Loading];
@@ -79,9 +79,14 @@ impl EventTimes {
             let causes = if has_stalls { analysis.steady_idle_within(trace, times) } else { BTreeMap::new() };
             analysis.steady.length_of(times) - STALLS.iter().filter_map(|cause| causes.get(cause)).sum::<Nanos>()
         };
+        let hint = SearchHint::default();
+        let position_of = |event: usize| {
+            let position = hint.partition_point(sample.events.len(), |position| sample.events[position] < event);
+            (sample.events.get(position) == Some(&event)).then_some(position)
+        };
         // A gap belongs to the work that ends it.
         for gap in &analysis.idle.gaps {
-            if let Ok(position) = sample.events.binary_search(&gap.next) {
+            if let Some(position) = position_of(gap.next) {
                 let launch = analysis.events[gap.next].launch.map(|launch| launch.start(trace));
                 let launched = launch.map_or(gap.start, |time| time.clamp(gap.start, gap.end));
                 list[position].waiting += steady_idle(Interval::new(gap.start, launched));
@@ -90,7 +95,7 @@ impl EventTimes {
         }
         let replayed = program.map_or(0, |program| program.whole_steps(analysis));
         for (event, time) in program.into_iter().flat_map(|program| program.host_times(analysis)) {
-            if let Ok(position) = sample.events.binary_search(&event)
+            if let Some(position) = position_of(event)
                 && analysis.steps.of_event[event] < replayed
             {
                 list[position].host += time;

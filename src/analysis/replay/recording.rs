@@ -84,7 +84,7 @@ fn holes(trace: &Trace, events: &[Event], idle: &Idle) -> Vec<Nanos> {
         if let Some(last) = last_on_stream.insert(event.stream, event)
             && last.launch == event.launch
         {
-            let launch_end = event.launch.map_or(Nanos::MIN, |launch| launch.call(trace).end);
+            let launch_end = event.launch.map_or(Nanos::MIN, |launch| launch.end(trace));
             let pause = event.start - last.end.max(launch_end);
             if pause >= UNEXPLAINED {
                 holes[index] = pause;

@@ -10,7 +10,9 @@ use crate::trace::Interval;
 pub fn predict_without_launches(analysis: &Analysis, edits: &[Edit], case: Case) -> ReplayResult {
     let steps = predicted_steps(&analysis.steps);
     let is_predicted = |event: usize| steps.binary_search(&analysis.steps.of_event[event]).is_ok();
-    let events = (0..analysis.events.len()).rfind(|&event| is_predicted(event)).map_or(0, |event| event + 1);
+    let latest = steps.last().copied().unwrap_or(0);
+    let events = analysis.steps.of_event.iter().rposition(|&step| step <= latest).map_or(0, |event| event + 1);
+    let events = (0..events).rfind(|&event| is_predicted(event)).map_or(0, |event| event + 1);
     let change = Change::new(analysis, events, edits, case);
 
     let (mut kernels, mut communication, mut idle) = (0.0, 0.0, 0.0);

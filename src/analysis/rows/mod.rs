@@ -128,13 +128,14 @@ struct NameFacts<'a> {
     /// The category of each op, stage and longest kernel.
     categories: FxHashMap<(Option<TextId>, Option<Stage>, TextId), Category>,
     transfers: TextMemo<bool>,
+    indexing: TextMemo<bool>,
     helpers: TextMemo<HelperKind>,
 }
 
 impl<'a> NameFacts<'a> {
     fn new(trace: &'a Trace) -> Self {
         let (transfers, helpers) = (TextMemo::new(&trace.strings), TextMemo::new(&trace.strings));
-        Self { trace, categories: FxHashMap::default(), transfers, helpers }
+        Self { trace, categories: FxHashMap::default(), transfers, indexing: TextMemo::new(&trace.strings), helpers }
     }
 
     fn category(&mut self, op: Option<TextId>, stage: Option<Stage>, kernel: TextId) -> Category {
@@ -145,6 +146,10 @@ impl<'a> NameFacts<'a> {
 
     fn crosses_host(&mut self, copy: TextId) -> bool {
         self.transfers.get(copy, || copies::crosses_host(&self.trace.strings[copy]))
+    }
+
+    fn is_indexing(&mut self, op: TextId) -> bool {
+        self.indexing.get(op, || self.trace.strings[op].contains("index"))
     }
 
     fn helper_kind(&mut self, kernel: TextId) -> HelperKind {
@@ -208,7 +213,7 @@ impl Context<'_> {
         if category == Category::InferenceAttention {
             key.variant = Variant::Kernel(longest.name);
             key.step = longest.launch.and_then(|launch| self.serving.at(launch.start(trace)));
-        } else if trace.strings[op.name].contains("index") {
+        } else if names.is_indexing(op.name) {
             key.variant = self.inner_view(id);
         }
         key

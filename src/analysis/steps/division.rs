@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Source, median};
 use crate::analysis::Event;
 use crate::analysis::serving::Phase;
-use crate::trace::{Nanos, TextId, Trace};
+use crate::trace::{Nanos, SearchHint, TextId, Trace};
 
 /// Steps are of a like size if three quarters have a number of events within this share of the median.
 const SIZE_TOLERANCE: f64 = 0.25;
@@ -53,10 +53,11 @@ impl Division {
     /// Gives each event the last step that started before its launch. One with no launch follows the event before it.
     pub fn by_launch_time(source: Source, trace: &Trace, events: &[Event], starts: &[Nanos]) -> Self {
         let mut of_event = Vec::with_capacity(events.len());
-        let mut step = 0;
+        let (mut step, hint) = (0, SearchHint::default());
         for event in events {
             if let Some(launch) = event.launch {
-                step = starts.partition_point(|&start| start <= launch.start(trace)).saturating_sub(1);
+                let time = launch.start(trace);
+                step = hint.partition_point(starts.len(), |step| starts[step] <= time).saturating_sub(1);
             }
             of_event.push(step);
         }
@@ -65,7 +66,8 @@ impl Division {
 
     /// Starts a step at each of these indices of events. Any events before the first belong to the first step.
     pub fn at_events(source: Source, events: &[Event], firsts: &[usize]) -> Self {
-        let step_of = |index: usize| firsts.partition_point(|&first| first <= index).saturating_sub(1);
+        let hint = SearchHint::default();
+        let step_of = |index: usize| hint.partition_point(firsts.len(), |step| firsts[step] <= index).saturating_sub(1);
         Self::counted(source, firsts.len(), (0..events.len()).map(step_of).collect())
     }
 

@@ -8,7 +8,7 @@ pub fn by_step(trace: &Trace, gpu: &Gpu, events: &[Event], of_event: &[usize], s
     let mut last_launches = vec![Nanos::MIN; steps];
     for (event, &step) in events.iter().zip(of_event) {
         if let Some(launch) = event.launch {
-            last_launches[step] = last_launches[step].max(launch.call(trace).end);
+            last_launches[step] = last_launches[step].max(launch.end(trace));
         }
     }
     for step in 1..steps {

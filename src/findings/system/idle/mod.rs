@@ -5,7 +5,6 @@ mod advice;
 use advice::{Advice, advice};
 
 use super::{CheckResult, Remedy, Rule, SystemFinding, evidence, metric};
-use crate::analysis::Event;
 use crate::analysis::gaps::{self, Cause, Gap};
 use crate::findings::Context;
 use crate::math::percent;
@@ -39,8 +38,8 @@ fn check(context: &Context) -> CheckResult {
         return CheckResult::Passed(identification);
     }
     let Advice { title, because, action, resolution, remedy, feasibility } = advice(context);
-    let events = steady_events(context).count() as u64;
-    let short = steady_events(context).filter(|event| event.duration() < SHORT_KERNEL).count() as u64;
+    let totals = EventTotals::of(context);
+    let EventTotals { events, short, .. } = totals;
     let mut metrics = vec![metric("Idle", format!("{} ({})", duration(idle as f64), percentage(share)), true)];
     metrics.extend(cause_metrics(context));
     metrics.push(metric(
@@ -60,7 +59,7 @@ fn check(context: &Context) -> CheckResult {
         ),
         action: action.to_owned(),
         identification,
-        reasoning: reasoning(context, remedy),
+        reasoning: reasoning(context, remedy, totals),
         resolution: resolution.to_owned(),
         evidence: evidence(share, metrics, &["timeline_ms.idle", "idle_causes"]),
     };
@@ -68,17 +67,20 @@ fn check(context: &Context) -> CheckResult {
 }
 
 /// Sentences on the number of gaps and the longest one.
-fn reasoning(context: &Context, remedy: Remedy) -> String {
-    let events = steady_events(context).count();
-    let gaps = real_gaps(context).count() as u64;
+fn reasoning(context: &Context, remedy: Remedy, EventTotals { events, time, .. }: EventTotals) -> String {
+    let (mut gaps, mut longest) = (0, None::<&Gap>);
+    for gap in real_gaps(context) {
+        gaps += 1;
+        longest = longest.filter(|longest| longest.length() > gap.length()).or(Some(gap));
+    }
     let mut text = format!(
         "There {} {} among {}, which average {}.",
         if gaps == 1 { "is" } else { "are" },
         counted(gaps, "gap"),
-        counted(events as u64, "GPU event"),
-        duration(steady_events(context).map(|event| event.duration() as f64).sum::<f64>() / events.max(1) as f64)
+        counted(events, "GPU event"),
+        duration(time / events.max(1) as f64)
     );
-    if let Some(longest) = real_gaps(context).max_by_key(|gap| gap.length()) {
+    if let Some(longest) = longest {
         let during = host_activity(context, longest).map(|activity| format!(", mostly inside {activity}"));
         text += &format!(" The longest is {}{}.", duration(longest.length() as f64), during.unwrap_or_default());
     }
@@ -88,9 +90,24 @@ fn reasoning(context: &Context, remedy: Remedy) -> String {
     text
 }
 
-fn steady_events<'a>(context: &Context<'a>) -> impl Iterator<Item = &'a Event> {
-    let analysis = context.analysis;
-    analysis.events.iter().filter(|event| analysis.steady.holds(event.interval()))
+/// The GPU events of the steady state.
+#[derive(Clone, Copy, Default)]
+struct EventTotals {
+    events: u64,
+    short: u64,
+    time: f64,
+}
+
+impl EventTotals {
+    fn of(context: &Context) -> Self {
+        let (analysis, mut totals) = (context.analysis, Self::default());
+        for event in analysis.events.iter().filter(|event| analysis.steady.holds(event.interval())) {
+            totals.events += 1;
+            totals.short += u64::from(event.duration() < SHORT_KERNEL);
+            totals.time += event.duration() as f64;
+        }
+        totals
+    }
 }
 
 /// The gaps of the steady state in which the GPU was really idle.

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 
 import { rankFile, traceFile } from "../support/kineto.mjs";
-import { chooseFiles, download, downloadedReport, ridgepoint, start, waitForReport } from "../support/page.mjs";
+import { chooseFiles, download, downloadedReport, openForTest, ridgepoint, start, waitForReport } from "../support/page.mjs";
 
 const file = (name, content) => ({
   name,
@@ -151,7 +151,9 @@ test("a compressed export is compared with as a plain one is", async (t) => {
 });
 
 test("a worker that fails gives its own cause, and the open report outlives it", async (t) => {
-  const page = await start(t, PRODUCT);
+  const { page, errors } = await openForTest(t);
+  await chooseFiles(page, PRODUCT);
+  await waitForReport(page);
   while (page.workers().length < 3) await page.waitForTimeout(50);
   const sabotage = () => self.addEventListener("message", () => Promise.reject(new Error("planted")));
   const failSpares = () => Promise.all(page.workers().slice(-2).map((worker) => worker.evaluate(sabotage)));
@@ -166,6 +168,7 @@ test("a worker that fails gives its own cause, and the open report outlives it",
   }
   const { notices } = await drop(page, [0, 1, 2, 3].map((rank) => rankFile(rank)));
   assert.match(notices.find(({ code }) => code === "skipped-file").message, /rank\d\.json.*planted/);
+  assert.deepEqual(errors.splice(0).filter((error) => !error.includes("planted")), []);
 });
 
 test("swapping twice keeps each trace's device, GPUs and timeline", async (t) => {

@@ -167,7 +167,7 @@ fn a_wrong_call_exits_with_2() {
     for (arguments, message) in [
         ("", "Usage"),
         ("analyze", "FILE"),
-        ("analyze trace.json --format pdf", "markdown, json"),
+        ("analyze trace.json --format pdf", "markdown, html, json"),
         ("analyze trace.json --device h100", "Did you mean h100-sxm or"),
         ("analyze trace.json --device trace.json", "not a device file"),
         ("analyze trace.json -o ./trace.json", "one of the input files"),

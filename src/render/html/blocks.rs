@@ -24,8 +24,11 @@ pub fn write(report: &Report, blocks: &[Block]) -> Markup {
 
 /// Whether the blocks hold a choice of GPU and nothing that came of it.
 pub fn are_only_controls(blocks: &[Block]) -> bool {
-    let has = |part| blocks.iter().any(|block| matches!(block, Block::Custom(custom) if *custom == part));
-    has(Custom::ProjectionChoice) && !has(Custom::ProjectionBars)
+    !blocks.is_empty()
+        && blocks.iter().all(|block| match block {
+            Block::Only(_, inner) => are_only_controls(inner),
+            other => matches!(other, Block::Custom(Custom::ProjectionChoice)),
+        })
 }
 
 fn block(report: &Report, block: &Block) -> Markup {

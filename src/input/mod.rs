@@ -73,6 +73,14 @@ fn read_head(reader: &mut dyn Read) -> Vec<u8> {
     head
 }
 
+/// How many bytes are left in a file. A pipe cannot tell.
+fn size_of_rest(file: &mut impl Seek) -> io::Result<u64> {
+    let start = file.stream_position()?;
+    let end = file.seek(io::SeekFrom::End(0))?;
+    file.seek(io::SeekFrom::Start(start))?;
+    Ok(end.saturating_sub(start))
+}
+
 /// Whether a file is of a kind that cannot be read from front to back.
 fn needs_seeking(head: &[u8]) -> bool {
     head.starts_with(sqlite::MAGIC) || head.starts_with(nsys_report::MAGIC)
@@ -98,6 +106,7 @@ impl<S: Sink> Unpacker<'_, S> {
 
     /// Unpacks a file that can seek, which a database, a report and a zip index need.
     async fn file(&mut self, name: &str, mut file: impl Read + Seek) {
+        let size = size_of_rest(&mut file).unwrap_or(0);
         let head = read_head(&mut file);
         if needs_seeking(&head) && file.rewind().is_ok() {
             return self.by_seeking(name, &head, file, None).await;
@@ -113,11 +122,12 @@ impl<S: Sink> Unpacker<'_, S> {
                 return self.fail(name, error.into());
             }
         }
-        self.stream(name, &mut Cursor::new(head).chain(file), 0).await;
+        self.stream(name, &mut Cursor::new(head).chain(file), 0, size).await;
     }
 
-    /// Removes one layer of packing from a stream, which is `depth` layers deep.
-    async fn stream(&mut self, name: &str, reader: &mut dyn Read, depth: usize) {
+    /// Removes one layer of packing from a stream, which is `depth` layers deep. `size` is that of the file or zip entry
+    /// that holds it, or 0 if that is not known. It may show at once that the stream is past a limit.
+    async fn stream(&mut self, name: &str, reader: &mut dyn Read, depth: usize, size: u64) {
         let Some(reader) = &mut self.meter.layer(depth, reader) else {
             return self.fail(name, Fault::Over(Limit::PackingDepth));
         };
@@ -130,15 +140,19 @@ impl<S: Sink> Unpacker<'_, S> {
                 Box::new(zstd::Decoder::new(buffered(reader)))
             }
             _ if head.starts_with(zip_stream::MAGIC) => return self.streamed_zip(name, buffered(reader), depth).await,
+            _ if needs_seeking(&head) && size > MAX_PACKED_DATABASE_BYTES as u64 => {
+                return self.fail(name, Fault::Over(Limit::PackedDatabase));
+            }
             _ if needs_seeking(&head) => return self.held_whole(name, &head, &mut from(0, reader)).await,
             _ if head.get(257..262) == Some(b"ustar") => return self.tar(name, &mut from(0, reader), depth).await,
+            _ if size > MAX_UNPACKED_BYTES => return self.fail(name, Fault::Over(Limit::UnpackedSize)),
             [0xef, 0xbb, 0xbf, ..] => return self.plain(name, &mut from(3, reader)).await,
             _ => match utf16::recognise(&head) {
                 Some(encoding) => Box::new(utf16::Decoder::new(buffered(reader), encoding)),
                 None => return self.plain(name, &mut from(0, reader)).await,
             },
         };
-        Box::pin(self.stream(name, &mut decoded, depth + 1)).await;
+        Box::pin(self.stream(name, &mut decoded, depth + 1, size)).await;
     }
 
     /// Hands over the rows of a database or the frames of a report. `fault` is why the file ends early, if it does.
@@ -180,9 +194,10 @@ impl<S: Sink> Unpacker<'_, S> {
         self.sink.end(fault);
     }
 
-    async fn entry(&mut self, archive: &str, path: &str, reader: &mut dyn Read, depth: usize) {
+    async fn entry(&mut self, archive: &str, path: &str, reader: &mut dyn Read, depth: usize, size: u64) {
         if !is_clutter(path) && !path.ends_with('/') {
-            Box::pin(self.stream(&format!("{archive}/{}", path.trim_start_matches("./")), reader, depth + 1)).await;
+            let name = format!("{archive}/{}", path.trim_start_matches("./"));
+            Box::pin(self.stream(&name, reader, depth + 1, size)).await;
         }
     }
 
@@ -192,7 +207,7 @@ impl<S: Sink> Unpacker<'_, S> {
             match entry {
                 Ok(mut entry) if entry.header().entry_type().is_file() => {
                     let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-                    self.entry(name, &path, &mut entry, depth).await;
+                    self.entry(name, &path, &mut entry, depth, 0).await;
                 }
                 Ok(_) => {}
                 Err(error) => {
@@ -215,7 +230,10 @@ impl<S: Sink> Unpacker<'_, S> {
         for index in 0..archive.len() {
             let path = archive.name_for_index(index).unwrap_or_default().to_owned();
             match archive.by_index(index) {
-                Ok(mut entry) => self.entry(name, &path, &mut entry, 0).await,
+                Ok(mut entry) => {
+                    let size = entry.size();
+                    self.entry(name, &path, &mut entry, 0, size).await;
+                }
                 Err(_) if is_clutter(&path) => {}
                 Err(error) => self.fail(&format!("{name}/{path}"), error.into()),
             }
@@ -229,7 +247,7 @@ impl<S: Sink> Unpacker<'_, S> {
                 Ok(None) => return,
                 Err(error) => break error,
             };
-            self.entry(name, &entry.path.clone(), &mut entry, depth).await;
+            self.entry(name, &entry.path.clone(), &mut entry, depth, 0).await;
             let rest = self.meter.layer(depth + 1, entry).map(|mut rest| io::copy(&mut rest, &mut io::sink()));
             match rest {
                 Some(Ok(_)) => {}

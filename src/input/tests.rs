@@ -210,3 +210,24 @@ fn unpacked_size_is_limited_over_all_files_even_skipped_ones() {
         assert!(is_over(&gzip(&pack(&[(".DS_Store", &[b' '; 20_000])]))));
     }
 }
+
+#[test]
+fn a_file_whose_size_is_past_a_limit_is_refused_before_any_of_it_is_handed_over() {
+    let refused = |start: &[u8], size: u64| {
+        // The rest of the file is a hole, which takes no room on the disk.
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(start).unwrap();
+        file.set_len(size).unwrap();
+        file.rewind().unwrap();
+        let mut sink = Vec::new();
+        pollster::block_on(unpack("skip", file, &[], &mut sink));
+        let [Stream { bytes, fault, .. }] = &sink[..] else { panic!("{} streams", sink.len()) };
+        fault.clone().filter(|_| bytes.is_empty())
+    };
+    let events = text(1000);
+    assert_eq!(refused(&events, MAX_UNPACKED_BYTES), None);
+    assert_eq!(refused(&events, MAX_UNPACKED_BYTES + 1), Some(Fault::Over(Limit::UnpackedSize)));
+    assert_eq!(refused(&gzip(&events), MAX_UNPACKED_BYTES + 1), Some(Fault::Over(Limit::UnpackedSize)));
+    let database = gzip(&[sqlite::MAGIC, &[0; 1000]].concat());
+    assert_eq!(refused(&database, MAX_PACKED_DATABASE_BYTES as u64 + 1), Some(Fault::Over(Limit::PackedDatabase)));
+}

@@ -99,6 +99,24 @@ fn notice<'a>(report: &'a Report, code: &str) -> &'a str {
 }
 
 #[test]
+fn the_markdown_lists_only_the_extremes_of_many_ranks() {
+    let listed = |count: u32| {
+        let message = message("allreduce", 2_500_000, "0", count);
+        let ranks: Vec<Rank> = (0..count).map(|rank| training(rank, rank == 11, &STEP_STARTS, 0, &message)).collect();
+        let report = report(&ranks);
+        assert_eq!(report.ranks.as_ref().unwrap().per_rank.len(), count as usize);
+        let markdown = crate::render::markdown(&report);
+        let rows = markdown.lines().filter(|line| line.starts_with('|') && line.ends_with(" of 6 |"));
+        let first_cells: Vec<String> = rows.map(|row| row.split('|').nth(1).unwrap().trim().to_owned()).collect();
+        (first_cells, markdown.lines().count())
+    };
+    let [(sixteen, _), (forty, lines), (hundred, more_lines)] = [16, 40, 100].map(listed);
+    assert_eq!([sixteen.len(), forty.len(), hundred.len()], [16; 3]);
+    assert!(sixteen[0] == "0" && forty[0].starts_with("11") && hundred[15] == "99");
+    assert_eq!(lines, more_lines);
+}
+
+#[test]
 fn waiting_is_told_from_communication() {
     let report = report(&four_ranks());
     let ranks = report.ranks.as_ref().unwrap();

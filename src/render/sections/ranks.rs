@@ -13,6 +13,8 @@ pub const SECTION: Section = Section {
     build,
 };
 
+/// Of more ranks than this, the Markdown lists half as many from each extreme.
+const MARKDOWN_RANKS: usize = 16;
 const MARKDOWN_COLLECTIVES: usize = 25;
 
 fn build(report: &Report) -> Option<Content> {
@@ -27,21 +29,46 @@ fn build(report: &Report) -> Option<Content> {
     }
     let parts_note = "The five parts add up to the total, so they count only what computation does not hide. All \
                       waiting counts the hidden part too.";
-    blocks.extend([Block::heading("Time by rank"), time_by_rank(ranks), Block::Note(parts_note.into())]);
+    blocks.push(Block::heading("Time by rank"));
+    blocks.extend(rank_tables(ranks));
+    blocks.push(Block::Note(parts_note.into()));
     if !ranks.collectives.is_empty() {
         blocks.extend([Block::heading("Collectives"), collectives(ranks), Block::Note(collectives_note(ranks))]);
     }
     Some(Content::new(blocks).with_note(counted(ranks.count as u64, "rank")).with_count(ranks.count))
 }
 
-fn time_by_rank(ranks: &Ranks) -> Block {
+fn rank_tables(ranks: &Ranks) -> Vec<Block> {
+    let all = time_by_rank(ranks, ranks.per_rank.clone());
+    if ranks.per_rank.len() <= MARKDOWN_RANKS {
+        return vec![all];
+    }
+    let has_waits = ranks.per_rank.iter().any(|row| row.wait_ms.is_some());
+    let time = |row: &RankRow| if has_waits { row.wait_ms } else { Some(row.timeline_ms.total) };
+    let mut rows = ranks.per_rank.clone();
+    rows.sort_by(|a, b| time(a).unwrap_or(f64::MAX).total_cmp(&time(b).unwrap_or(f64::MAX)));
+    rows.retain(|row| time(row).is_some());
+    let half = MARKDOWN_RANKS / 2;
+    if rows.len() > MARKDOWN_RANKS {
+        rows.drain(half..rows.len() - half);
+    }
+    let (least, most) = if has_waits { ("wait least", "wait most") } else { ("are shortest", "are longest") };
+    let which = format!(
+        "This lists {} of {}: first those that {least}, then those that {most}. The JSON export has them all.",
+        rows.len(),
+        counted(ranks.per_rank.len() as u64, "rank")
+    );
+    vec![all.page_only(), Block::paragraph(which).markdown_only(), time_by_rank(ranks, rows).markdown_only()]
+}
+
+fn time_by_rank(ranks: &Ranks, rows: Vec<RankRow>) -> Block {
     let straggler = ranks.holding_up();
     let full_ms = ranks.per_rank.iter().map(|row| row.timeline_ms.total).fold(f64::MIN_POSITIVE, f64::max);
     let rank = move |row: &RankRow| {
         let badge = (straggler == Some(row.rank)).then_some("straggler");
         Cell::text(row.rank.to_string()).with_link(Link::Gpu(row.gpu)).with_badge(badge)
     };
-    let mut table = Table::of("Time by rank", ranks.per_rank.clone())
+    let mut table = Table::of("Time by rank", rows)
         .legend(RankPart::ALL.map(|part| LegendEntry { label: part.label(), colour: colour(part) }).into())
         .text("Rank", rank)
         .text("Time", move |row| Value::Bar { parts: bar_parts(row), full_ms })

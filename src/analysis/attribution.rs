@@ -105,13 +105,13 @@ pub fn assign(trace: &Trace, tree: &Tree, events: &[Event]) -> (Vec<OpCall>, Vec
     };
     let nearest_op = tree.nearest(|node| node.kind == NodeKind::Op);
     let (claims, forwards) = claim(tree, events, &nearest_op, &mut models);
-    let owner_of = |event: &Event| claims[event.node?].map(|claim| claim.op);
+    let owner_of = |event: &Event| claims[event.node()?].map(|claim| claim.op);
 
     let mut order: Vec<usize> = (0..events.len()).collect();
     order.retain(|&event| events[event].lane != Lane::Communication);
     // The sort is stable, so events that share a launch, or have none, stay in time order.
     order.sort_by_key(|&event| {
-        let node = events[event].node;
+        let node = events[event].node();
         (owner_of(&events[event]).or(node).unwrap_or(usize::MAX), node)
     });
 
@@ -125,7 +125,7 @@ pub fn assign(trace: &Trace, tree: &Tree, events: &[Event]) -> (Vec<OpCall>, Vec
     for owned in order.chunk_by(same_owner) {
         let first = &events[owned[0]];
         let Some(op) = owner_of(first) else {
-            add(first.node, Owner::Synthetic { op: first.node.and_then(|node| nearest_op.to(node)) }, owned);
+            add(first.node(), Owner::Synthetic { op: first.node().and_then(|node| nearest_op.to(node)) }, owned);
             continue;
         };
         if let Some(split) = models.of(tree.nodes[op].name).and_then(|model| model.stages) {
@@ -161,7 +161,7 @@ struct Below {
 fn below_each_node(tree: &Tree, events: &[Event], nearest_op: &Nearest, models: &mut Models) -> Vec<Below> {
     let mut below = vec![Below::default(); tree.nodes.len()];
     for event in events {
-        let Some(node) = event.node else { continue };
+        let Some(node) = event.node() else { continue };
         below[node].work = true;
         below[node].communication |= event.lane == Lane::Communication;
         if let Some(op) = nearest_op.to(node) {
@@ -171,7 +171,7 @@ fn below_each_node(tree: &Tree, events: &[Event], nearest_op: &Nearest, models: 
     for index in (0..tree.nodes.len()).rev() {
         let (node, child) = (tree.nodes[index], below[index]);
         if child.work
-            && let Some(parent) = node.parent
+            && let Some(parent) = node.parent()
         {
             let category = if node.kind == NodeKind::Op { models.category(node.name) } else { None };
             below[parent].work = true;
@@ -245,7 +245,7 @@ fn claim(
     let mut claims: Vec<Option<Claim>> = Vec::with_capacity(tree.nodes.len());
     let mut forwards = FxHashMap::default();
     for (op, node) in tree.nodes.iter().enumerate() {
-        let inherited = node.parent.and_then(|parent| claims[parent]);
+        let inherited = node.parent().and_then(|parent| claims[parent]);
         let is_free = node.kind == NodeKind::Op && inherited.is_none_or(|claim| claim.open);
         claims.push(if !is_free {
             inherited

@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
+use super::optional_index::OptionalIndex;
 use crate::cost::{self, Lane};
 use crate::trace::{
-    Call, CallKind, Correlation, Geometry, Gpu, GpuKind, Interval, Nanos, OpKind, SearchHint, TextId, TextMemo, Trace,
+    Call, CallKind, Correlation, Geometry, Gpu, GpuEvent, GpuKind, Interval, Nanos, OpKind, SearchHint, TextId,
+    TextMemo, Trace,
 };
 
 /// A runtime call, as its thread and its row in that thread's table.
@@ -41,14 +43,54 @@ pub struct Event {
     pub kind: GpuKind,
     pub lane: Lane,
     pub stream: u32,
-    pub launch: Option<Launch>,
-    /// Its launch in the host tree; for a replayed graph kernel that was matched to a capture, the captured launch.
-    pub node: Option<usize>,
-    /// The op call that owns it.
-    pub call: Option<usize>,
+    launch_thread: OptionalIndex,
+    launch_row: u32,
+    node: OptionalIndex,
+    call: OptionalIndex,
 }
 
 impl Event {
+    #[inline(always)]
+    pub fn launch(&self) -> Option<Launch> {
+        Some(Launch { thread: self.launch_thread.get()?, row: self.launch_row as usize })
+    }
+
+    /// Its launch in the host tree; for a replayed graph kernel that was matched to a capture, the captured launch.
+    #[inline(always)]
+    pub fn node(&self) -> Option<usize> {
+        self.node.get()
+    }
+
+    /// The op call that owns it.
+    #[inline(always)]
+    pub fn call(&self) -> Option<usize> {
+        self.call.get()
+    }
+
+    pub fn set_launch(&mut self, launch: Option<Launch>) {
+        self.launch_thread = OptionalIndex::new(launch.map(|launch| launch.thread));
+        self.launch_row = launch.map_or(0, |launch| launch.row as u32);
+    }
+
+    pub fn set_node(&mut self, node: Option<usize>) {
+        self.node = OptionalIndex::new(node);
+    }
+
+    pub fn set_call(&mut self, call: Option<usize>) {
+        self.call = OptionalIndex::new(call);
+    }
+
+    /// The same event at other times.
+    #[inline(always)]
+    pub fn at(&self, start: Nanos, end: Nanos) -> Self {
+        Self { start, end, ..*self }
+    }
+
+    /// The same event for another analysis, in which its node and its call mean nothing.
+    pub fn detached(&self) -> Self {
+        Self { node: OptionalIndex::NONE, call: OptionalIndex::NONE, ..*self }
+    }
+
     pub fn interval(&self) -> Interval {
         Interval::new(self.start, self.end)
     }
@@ -65,8 +107,10 @@ impl Event {
     /// CUDA records the launch shape on the kernel, and ROCm on the launch.
     pub fn geometry_with_axes(&self, trace: &Trace, gpu: &Gpu) -> Geometry {
         let own = trace.geometries.get(gpu.events.geometry[self.row]);
-        match self.launch {
-            Some(launch) if own.threads == 0 => trace.geometries.get(trace.threads[launch.thread].calls.geometry[launch.row]),
+        match self.launch() {
+            Some(launch) if own.threads == 0 => {
+                trace.geometries.get(trace.threads[launch.thread].calls.geometry[launch.row])
+            }
             _ => own,
         }
     }
@@ -92,8 +136,8 @@ pub struct Window {
 pub fn in_window(trace: &Trace, gpu: &Gpu, range: Option<Interval>) -> (Window, Vec<Event>) {
     let mut events = linked_events(trace, gpu);
 
-    let follows_launches = 2 * events.iter().filter(|event| event.launch.is_some()).count() >= events.len();
-    let deciding = || events.iter().filter(|event| event.launch.is_some() || !follows_launches);
+    let follows_launches = 2 * events.iter().filter(|event| event.launch().is_some()).count() >= events.len();
+    let deciding = || events.iter().filter(|event| event.launch().is_some() || !follows_launches);
     let start = deciding().map(|event| event.start).min().unwrap_or(0);
     let end = deciding().map(|event| event.end).max().unwrap_or(0);
     let (start, end) = range.map_or((start, end), |range| (start.max(range.start), end.min(range.end)));
@@ -101,7 +145,7 @@ pub fn in_window(trace: &Trace, gpu: &Gpu, range: Option<Interval>) -> (Window, 
     events.retain_mut(|event| {
         let inside = (event.start < end && event.end > start) || (event.start >= start && event.end <= end);
         if inside {
-            window.unlinked_events += u64::from(event.launch.is_none());
+            window.unlinked_events += u64::from(event.launch().is_none());
             (event.start, event.end) = (event.start.max(start), event.end.min(end));
         } else {
             window.outside_events += 1;
@@ -116,28 +160,22 @@ pub fn in_window(trace: &Trace, gpu: &Gpu, range: Option<Interval>) -> (Window, 
 fn linked_events(trace: &Trace, gpu: &Gpu) -> Vec<Event> {
     let index = LaunchIndex::new(trace, gpu);
     let mut lanes = TextMemo::new(&trace.strings);
-    (0..gpu.events.len())
-        .map(|row| (row, gpu.events.get(row)))
-        .map(|(row, event)| Event {
-            row,
-            start: event.start,
-            end: event.end,
-            name: event.name,
-            kind: event.kind,
-            lane: match event.kind {
-                GpuKind::Memcpy => Lane::Copy,
-                GpuKind::Memset => Lane::Compute,
-                GpuKind::Kernel => lanes.get(event.name, || match trace.recorded.get(&event.name) {
-                    Some(op) if op.kind == OpKind::Collective => Lane::Communication,
-                    _ => cost::lane(&trace.strings[event.name]),
-                }),
-            },
-            stream: event.stream,
-            launch: index.find(event.correlation, event.start),
-            node: None,
-            call: None,
-        })
-        .collect()
+    let mut events = Vec::with_capacity(gpu.events.len());
+    for (row, GpuEvent { start, end, name, kind, stream, correlation, .. }) in gpu.events.iter().enumerate() {
+        let lane = match kind {
+            GpuKind::Memcpy => Lane::Copy,
+            GpuKind::Memset => Lane::Compute,
+            GpuKind::Kernel => lanes.get(name, || match trace.recorded.get(&name) {
+                Some(op) if op.kind == OpKind::Collective => Lane::Communication,
+                _ => cost::lane(&trace.strings[name]),
+            }),
+        };
+        let [launch_thread, node, call] = [OptionalIndex::NONE; 3];
+        let mut event = Event { row, start, end, name, kind, lane, stream, launch_thread, launch_row: 0, node, call };
+        event.set_launch(index.find(correlation, start));
+        events.push(event);
+    }
+    events
 }
 
 /// A runtime call that may have launched a GPU event, sorted by correlation id and then time.

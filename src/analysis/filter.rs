@@ -1,6 +1,6 @@
 //! An analysis that is narrowed to what one phase or range launches.
 
-use super::{Analysis, Event, EventSource, Window, phases};
+use super::{Analysis, EventSource, Window, phases};
 use crate::report::Filter;
 use crate::trace::{Gpu, Trace};
 
@@ -11,12 +11,12 @@ impl Analysis {
         let selection = phases::select(trace, gpu, self, filter);
         let mut events = Vec::new();
         for (event, _) in self.events.iter().zip(&selection.kept).filter(|(_, is_kept)| **is_kept) {
-            events.push(Event { node: None, call: None, ..*event });
+            events.push(event.detached());
         }
         if events.is_empty() {
             return None;
         }
-        let unlinked_events = events.iter().filter(|event| event.launch.is_none()).count() as u64;
+        let unlinked_events = events.iter().filter(|event| event.launch().is_none()).count() as u64;
         let source = EventSource::Filtered { whole, wider: self, selection: &selection };
         let analysis = Self::of_events(trace, gpu, Window { unlinked_events, ..self.window }, events, source);
         Some(Self { chosen: self.chosen.clone(), filter: Some(filter.clone()), ..analysis })

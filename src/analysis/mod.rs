@@ -13,6 +13,7 @@ pub mod graph_capture;
 pub mod inference;
 pub mod intervals;
 pub mod launches;
+mod optional_index;
 pub mod origin;
 pub mod overhead;
 pub mod passes;
@@ -149,11 +150,11 @@ impl Analysis {
         let rows = rows::merge(&context, &mut calls, &call_events);
         for (index, call) in calls.iter().enumerate() {
             for &event in &call_events[call.events.clone()] {
-                events[event].call = Some(index);
+                events[event].set_call(Some(index));
             }
         }
         let mut timeline = timeline::Timeline::within(events.iter().copied(), span, |event| {
-            event.call.map(|call| rows[calls[call].row].category)
+            event.call().map(|call| rows[calls[call].row].category)
         });
         let mut idle = match source {
             EventSource::Trace(_) => gaps::Idle::of(trace, gpu, window.start, &events),
@@ -245,8 +246,8 @@ impl Analysis {
     /// Whether two events were launched from the same call of one outermost module.
     pub fn share_a_model(&self, a: &Event, b: &Event) -> bool {
         let model = |event: &Event| {
-            let outer = |&module: &usize| self.origins.module(self.tree.nodes[module].parent?);
-            std::iter::successors(self.origins.module(event.node?), outer).last()
+            let outer = |&module: &usize| self.origins.module(self.tree.nodes[module].parent()?);
+            std::iter::successors(self.origins.module(event.node()?), outer).last()
         };
         model(a).is_some() && model(a) == model(b)
     }
@@ -258,7 +259,7 @@ impl Analysis {
 
     /// The row of the op that owns an event, or `None` for communication.
     pub fn row_of(&self, event: &Event) -> Option<&OpSignature> {
-        event.call.map(|call| &self.rows[self.calls[call].row])
+        event.call().map(|call| &self.rows[self.calls[call].row])
     }
 
     /// The category of the op that owns an event, or `None` for communication.

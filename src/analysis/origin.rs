@@ -110,7 +110,7 @@ impl Origins {
     pub fn describe(&self, trace: &Trace, tree: &Tree, own: usize) -> Origin {
         let node = self.forward_or_self(own);
         let name = |node: usize| &trace.strings[tree.nodes[node].name];
-        let outer = |&module: &usize| self.module.to(tree.nodes[module].parent?);
+        let outer = |&module: &usize| self.module.to(tree.nodes[module].parent()?);
         let modules: Vec<usize> = match self.source.to(node) {
             Some(_) => Vec::new(),
             None => std::iter::successors(self.module.to(node), outer).collect(),

@@ -29,7 +29,8 @@ pub fn estimate(trace: &Trace, gpu: &Gpu, analysis: &Analysis, sample: &StepSamp
     let step = *sample.steps.first()?;
     let events = sample.events.iter().take_while(|&&event| analysis.steps.of_event[event] <= step + 1);
     let of_step = events.filter(|&&event| analysis.steps.of_event[event] == step);
-    let launches: Vec<Nanos> = of_step.filter_map(|&event| Some(analysis.events[event].launch?.start(trace))).collect();
+    let launches: Vec<Nanos> =
+        of_step.filter_map(|&event| Some(analysis.events[event].launch()?.start(trace))).collect();
     let span = Interval::new(*launches.iter().min()?, *launches.iter().max()?);
 
     let mut nests = TextMemo::new(&trace.strings);

@@ -69,10 +69,10 @@ impl Passes {
 
 impl Analysis {
     pub fn pass_of(&self, trace: &Trace, event: &Event) -> Pass {
-        let Some(launch) = event.launch.filter(|_| self.passes.trains) else { return Pass::Forward };
+        let Some(launch) = event.launch().filter(|_| self.passes.trains) else { return Pass::Forward };
         let (passes, time) = (&self.passes, launch.start(trace));
         // An optimizer that takes a closure runs the backward pass inside its own range.
-        if event.node.is_some_and(|node| self.origins.is_backward(node))
+        if event.node().is_some_and(|node| self.origins.is_backward(node))
             || passes.backward_threads.contains(&launch.thread)
         {
             Pass::Backward
@@ -125,7 +125,7 @@ impl KernelSigns {
             // A transposed convolution runs a `dgrad` kernel in the forward pass.
             let is_backward = is_backward && !trace.strings[event.name].contains("dgrad");
             trains |= is_backward || role == Some(Role::FusedOptimizer);
-            if let Some(launch) = event.launch {
+            if let Some(launch) = event.launch() {
                 let launches = by_thread.entry(launch.thread).or_default();
                 launches.all += 1;
                 launches.backward += usize::from(is_backward);

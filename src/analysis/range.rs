@@ -32,9 +32,9 @@ pub(super) fn clip(whole: &Analysis, Interval { start, end }: Interval) -> (Wind
     let earlier = whole.events.partition_point(|event| event.start < end || is_last);
     let mut events = Vec::new();
     for event in whole.events[..earlier].iter().filter(|event| event.end > start || event.start >= start) {
-        events.push(Event { start: event.start.max(start), end: event.end.min(end), node: None, call: None, ..*event });
+        events.push(event.detached().at(event.start.max(start), event.end.min(end)));
     }
-    let unlinked = events.iter().filter(|event| event.launch.is_none()).count();
+    let unlinked = events.iter().filter(|event| event.launch().is_none()).count();
     let window = Window {
         start,
         end,
@@ -55,6 +55,6 @@ impl Analysis {
 
     /// The call of this analysis that owns an event of a range.
     pub(super) fn unclipped_call(&self, event: &Event) -> Option<&OpCall> {
-        Some(&self.calls[self.unclipped(event)?.call?])
+        Some(&self.calls[self.unclipped(event)?.call()?])
     }
 }

@@ -102,7 +102,7 @@ impl ServingSteps {
 
     /// The step that launches all those of `events` that any step launches, if there is one.
     pub fn only_pass(&self, trace: &Trace, events: &[super::Event]) -> Option<AnnotatedStep> {
-        let launches = events.iter().take_while(|_| !self.is_empty()).filter_map(|event| event.launch);
+        let launches = events.iter().take_while(|_| !self.is_empty()).filter_map(|event| event.launch());
         let mut passes = launches.filter_map(|launch| self.index_at(launch.start(trace)));
         let first = passes.next()?;
         passes.all(|pass| pass == first).then_some(self.0[first])

@@ -71,7 +71,7 @@ impl Counter<'_> {
     /// A speculative step has none, since the trace does not say how many of its tokens were accepted.
     fn of_annotations(&self) -> Option<Batch> {
         let serving = &self.analysis.serving;
-        let launches = self.sample.events.iter().filter_map(|&event| self.analysis.events[event].launch);
+        let launches = self.sample.events.iter().filter_map(|&event| self.analysis.events[event].launch());
         let passes: BTreeSet<usize> =
             launches.filter_map(|launch| serving.index_at(launch.start(self.trace))).collect();
         let (mut tokens, mut decoded, mut context) = (0.0, 0.0, Some(0.0));
@@ -218,7 +218,7 @@ impl Counter<'_> {
     fn forward(&self) -> impl Iterator<Item = usize> {
         let is_forward = |position: usize| self.phases.is_none_or(|phases| phases[position] == TrainingPhase::Forward);
         let events = self.sample.events.iter().enumerate().filter(move |(position, _)| is_forward(*position));
-        events.filter_map(|(_, &event)| self.analysis.events[event].call)
+        events.filter_map(|(_, &event)| self.analysis.events[event].call())
     }
 
     /// How many forward calls each row has in the sample.

@@ -1,9 +1,9 @@
 //! The host tree: the frames and ops around each launch. Spans that launch nothing never become nodes.
 
 use std::cmp::Reverse;
-use std::num::NonZeroU32;
 use std::ops::Range;
 
+use super::optional_index::OptionalIndex;
 use super::{Event, Launch};
 use crate::trace::{Column, MICROSECOND, Nanos, Op, TextId, Trace};
 
@@ -20,7 +20,7 @@ pub enum NodeKind {
 pub struct Node {
     pub kind: NodeKind,
     pub name: TextId,
-    pub parent: Option<usize>,
+    parent: OptionalIndex,
     /// The first node that is not a descendant.
     pub after: usize,
     pub thread: usize,
@@ -29,6 +29,11 @@ pub struct Node {
 }
 
 impl Node {
+    #[inline(always)]
+    pub fn parent(&self) -> Option<usize> {
+        self.parent.get()
+    }
+
     pub fn op(&self, trace: &Trace) -> Op {
         trace.threads[self.thread].ops.get(self.row)
     }
@@ -80,7 +85,7 @@ impl Tree {
     ) -> Self {
         let mut links = Vec::with_capacity(events.len());
         for (index, event) in events.iter().enumerate() {
-            if let Some(launch) = event.launch {
+            if let Some(launch) = event.launch() {
                 links.push(Link { launch, event: index });
             }
         }
@@ -95,7 +100,7 @@ impl Tree {
             tree.sweep(trace, of_thread[0].launch.thread, Nanos::MIN, rows, |tree, position| {
                 launched.clear();
                 for link in by_launch[position] {
-                    events[link.event].node = Some(tree.nodes.len() - 1);
+                    events[link.event].set_node(Some(tree.nodes.len() - 1));
                     launched.push(link.event);
                 }
                 on_launch(tree, by_launch[position][0].launch, &launched, events);
@@ -177,7 +182,14 @@ impl Tree {
     }
 
     fn push(&mut self, kind: NodeKind, name: TextId, parent: Option<usize>, thread: usize, row: usize) -> usize {
-        self.nodes.push(Node { kind, name, parent, after: self.nodes.len() + 1, thread, row });
+        self.nodes.push(Node {
+            kind,
+            name,
+            parent: OptionalIndex::new(parent),
+            after: self.nodes.len() + 1,
+            thread,
+            row,
+        });
         self.nodes.len() - 1
     }
 
@@ -189,7 +201,7 @@ impl Tree {
     pub fn attach(&mut self, branch: &Tree) -> usize {
         let offset = self.nodes.len();
         self.nodes.extend(branch.nodes.iter().map(|node| Node {
-            parent: Some(node.parent.map_or(offset - 1, |parent| parent + offset)),
+            parent: OptionalIndex::new(Some(node.parent().map_or(offset - 1, |parent| parent + offset))),
             after: node.after + offset,
             ..node
         }));
@@ -202,16 +214,16 @@ impl Tree {
 
     /// The node itself, then its parent, and so on.
     pub fn ancestry(&self, node: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(node), |&node| self.nodes[node].parent)
+        std::iter::successors(Some(node), |&node| self.nodes[node].parent())
     }
 
     /// For each node, the nearest of itself and its ancestors that `matches`.
     pub fn nearest(&self, mut matches: impl FnMut(&Node) -> bool) -> Nearest {
         let first = self.nodes.iter().position(|node| matches(&node)).unwrap_or(self.nodes.len());
-        let mut nearest = Nearest { first, numbers: Vec::with_capacity(self.nodes.len() - first) };
+        let mut nearest = Nearest { first, ancestors: Vec::with_capacity(self.nodes.len() - first) };
         for (index, node) in self.nodes.iter().enumerate().skip(first) {
-            let found = if matches(&node) { Some(index) } else { node.parent.and_then(|parent| nearest.to(parent)) };
-            nearest.numbers.push(found.and_then(|found| NonZeroU32::new(found as u32 + 1)));
+            let found = if matches(&node) { Some(index) } else { node.parent().and_then(|parent| nearest.to(parent)) };
+            nearest.ancestors.push(OptionalIndex::new(found));
         }
         nearest
     }
@@ -221,17 +233,16 @@ impl Tree {
 /// kind of span that the trace lacks costs nothing.
 pub struct Nearest {
     first: usize,
-    /// The index of each ancestor, plus 1.
-    numbers: Vec<Option<NonZeroU32>>,
+    ancestors: Vec<OptionalIndex>,
 }
 
 impl Nearest {
     /// The nearest match among a node and its ancestors.
     pub fn to(&self, node: usize) -> Option<usize> {
-        self.numbers[node.checked_sub(self.first)?].map(|number| number.get() as usize - 1)
+        self.ancestors[node.checked_sub(self.first)?].get()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.numbers.is_empty()
+        self.ancestors.is_empty()
     }
 }

@@ -101,7 +101,7 @@ fn module_around<'a>(context: &Context<'a>, calls: &[usize]) -> &'a str {
     let analysis = context.analysis;
     let nodes = || calls.iter().filter_map(|&call| analysis.calls[call].node);
     let innermost = nodes().next().and_then(|node| analysis.origins.module(node));
-    std::iter::successors(innermost, |&module| analysis.origins.module(analysis.tree.nodes[module].parent?))
+    std::iter::successors(innermost, |&module| analysis.origins.module(analysis.tree.nodes[module].parent()?))
         .take(LEVELS)
         .find(|&module| nodes().all(|node| analysis.tree.subtree(module).contains(&node)))
         .map_or("", |module| origin::class_name(&context.trace.strings[analysis.tree.nodes[module].name]))

@@ -93,15 +93,24 @@ pub fn uses_tensor_cores(kernel: &str) -> Option<bool> {
 }
 
 /// A name in lower case, to be searched.
-pub(super) struct LowerName(String);
+pub(super) struct LowerName {
+    text: String,
+    /// Which pairs of neighbouring bytes it may hold. A name meets hundreds of patterns, and this rules most of them out
+    /// without a search.
+    pairs: [u32; 32],
+}
 
 impl LowerName {
     pub fn new(name: &str) -> Self {
-        Self(name.to_ascii_lowercase())
+        let (text, mut pairs) = (name.to_ascii_lowercase(), [0; 32]);
+        for &[first, second] in text.as_bytes().array_windows() {
+            pairs[usize::from(first % 32)] |= 1 << (second % 32);
+        }
+        Self { text, pairs }
     }
 
     fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     /// Whether any of the patterns, which are separated by spaces, fits.
@@ -111,14 +120,11 @@ impl LowerName {
         patterns.any(|pattern| pattern.split(|&byte| byte == b'+').all(|part| self.has_part(part)))
     }
 
-    /// Names run to thousands of bytes, and the standard search has no SIMD in wasm.
     fn has_part(&self, part: &[u8]) -> bool {
-        let name = self.0.as_bytes();
-        let starts_word = |at: usize| !name[..at].last().is_some_and(u8::is_ascii_alphabetic);
-        match part.strip_prefix(b"^") {
-            Some(word) => memmem::find_iter(name, word).any(starts_word),
-            None => memmem::find(name, part).is_some(),
-        }
+        let (name, word) = (self.text.as_bytes(), part.strip_prefix(b"^").unwrap_or(part));
+        let may_hold = |&[first, second]: &[u8; 2]| self.pairs[usize::from(first % 32)] & 1 << (second % 32) != 0;
+        let fits_at = |at: usize| word.len() == part.len() || !name[..at].last().is_some_and(u8::is_ascii_alphabetic);
+        word.array_windows().all(may_hold) && memmem::find_iter(name, word).any(fits_at)
     }
 }
 

@@ -101,8 +101,8 @@ impl Flame {
             }
         }
         for (index, event) in part.events.iter().enumerate() {
-            if event.call.is_none() {
-                let leaf = flame.child(flame_node_of(event.node), &trace.strings[event.name]);
+            if event.call().is_none() {
+                let leaf = flame.child(flame_node_of(event.node()), &trace.strings[event.name]);
                 flame.add_time(leaf, event.duration(), None);
                 flame.leaves[index] = leaf;
             }
@@ -120,7 +120,7 @@ impl Flame {
         let mut shown = TextMemo::new(&trace.strings);
         let mut flame_nodes: Vec<usize> = Vec::with_capacity(part.tree.nodes.len());
         for node in part.tree.nodes.iter() {
-            let parent = node.parent.map_or(ROOT, |parent| flame_nodes[parent]);
+            let parent = node.parent().map_or(ROOT, |parent| flame_nodes[parent]);
             let name = &trace.strings[node.name];
             if node.kind == NodeKind::Frame && shown.get(node.name, || is_shown(name)) {
                 let name = if self.grouping == Grouping::Modules { origin::class_name(name) } else { name };

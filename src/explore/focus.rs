@@ -116,7 +116,7 @@ impl Focus {
                 }
                 Some(FindingRef { tier: Tier::Fusion, rank }) => {
                     let calls = fusion_finding_calls(context, rank);
-                    events.map(|event| event.call.is_some_and(|call| calls[call])).collect()
+                    events.map(|event| event.call().is_some_and(|call| calls[call])).collect()
                 }
                 _ => vec![false; part.events.len()],
             },
@@ -153,7 +153,7 @@ fn events_of_operations(context: ExploreContext, is_selected: impl Fn(&Operation
 /// For each event, whether it belongs to a call of one of the flagged rows.
 fn events_of_rows(part: &Analysis, rows: &[bool]) -> Vec<bool> {
     let is_selected = |call: usize| rows.get(part.calls[call].row) == Some(&true);
-    part.events.iter().map(|event| event.call.is_some_and(is_selected)).collect()
+    part.events.iter().map(|event| event.call().is_some_and(is_selected)).collect()
 }
 
 /// For each operation, whether the compute finding of this rank lists it.

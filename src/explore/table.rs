@@ -286,7 +286,7 @@ fn selected_rows(context: ExploreContext, table: Table, focus: &Focus) -> Vec<us
         part.events.iter().zip(focus.events(context)).filter_map(|(event, is_selected)| is_selected.then_some(event));
     match table {
         Table::Operations => {
-            let rows: FxHashSet<usize> = events.filter_map(|event| Some(part.calls[event.call?].row)).collect();
+            let rows: FxHashSet<usize> = events.filter_map(|event| Some(part.calls[event.call()?].row)).collect();
             (0..report.operations.len()).filter(|row| rows.contains(row)).collect()
         }
         Table::Kernels => {

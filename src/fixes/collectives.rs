@@ -45,7 +45,8 @@ pub fn of<'a>(context: &'a Context<'a>, step: &SteadyStep<'a>) -> Vec<Collective
     if step.times.communication == 0.0 {
         return Vec::new();
     }
-    let launched = |each: &StepEvent| each.event.launch.map_or(each.event.start, |launch| launch.start(context.trace));
+    let launched =
+        |each: &StepEvent| each.event.launch().map_or(each.event.start, |launch| launch.start(context.trace));
     let mut backward: BTreeMap<usize, (Nanos, Nanos)> = BTreeMap::new();
     // Autograd also adds up and copies the finished gradients, so the pass ends with its last GEMM or convolution.
     for kernel in step.kernels().filter(|kernel| kernel.kind().is_matrix() && kernel.pass() == Pass::Backward) {

@@ -62,7 +62,7 @@ impl<'a> Inputs<'a> {
 
     /// The number of tokens in the serving step that launched an event, if that step only decodes.
     pub fn decode_tokens(&self, event: &StepEvent) -> Option<u64> {
-        let tokens = self.context.analysis.serving.at(event.event.launch?.start(self.context.trace))?;
+        let tokens = self.context.analysis.serving.at(event.event.launch()?.start(self.context.trace))?;
         (tokens.prefill.q == 0 && tokens.decode.q > 0).then_some(tokens.decode.q)
     }
 }

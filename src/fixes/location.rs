@@ -25,12 +25,12 @@ pub fn of_event(context: &Context, each: &StepEvent) -> String {
         Some(row) => code(&row.name),
         None => code(&short_kernel(each.name())),
     };
-    let node = each.event.node.map(|node| analysis.origins.forward_or_self(node));
+    let node = each.event.node().map(|node| analysis.origins.forward_or_self(node));
     let ancestors = node.into_iter().flat_map(|node| analysis.tree.ancestry(node)).map(|at| &analysis.tree.nodes[at]);
     let frames: Vec<&str> =
         ancestors.filter(|node| node.kind == NodeKind::Frame).map(|node| &trace.strings[node.name]).collect();
     let module = frames.iter().find(|frame| is_module(frame)).map(|frame| format!(" in {}", code(class_name(frame))));
-    let around = match (functions(&frames), each.event.launch) {
+    let around = match (functions(&frames), each.event.launch()) {
         (Some(functions), _) => Some(format!(", under {functions}")),
         (None, Some(launch)) => {
             let time = launch.start(trace);
@@ -39,7 +39,7 @@ pub fn of_event(context: &Context, each: &StepEvent) -> String {
         (None, None) => None,
     };
     let lacks_stacks =
-        frames.is_empty() && each.event.node.is_some() && trace.threads.iter().all(|thread| thread.frames.len() == 0);
+        frames.is_empty() && each.event.node().is_some() && trace.threads.iter().all(|thread| thread.frames.len() == 0);
     let hint = if lacks_stacks && trace.capabilities.framework == Some(Framework::PyTorch) {
         " (record with `with_stack=True` for the line)"
     } else {
@@ -51,7 +51,8 @@ pub fn of_event(context: &Context, each: &StepEvent) -> String {
 /// The code in which a thread spends most of an interval. Of a model, it names the outermost module and its caller.
 pub fn of_host_time(context: &Context, thread: usize, times: Interval) -> Option<String> {
     let strings = &context.trace.strings;
-    let mut spans: Vec<Span> = context.trace.threads[thread].frames.iter_until(times.end).filter(|span| fills(span, times)).collect();
+    let mut spans: Vec<Span> =
+        context.trace.threads[thread].frames.iter_until(times.end).filter(|span| fills(span, times)).collect();
     spans.sort_by_key(|span| span.end - span.start);
     let frames: Vec<&str> = spans.iter().map(|span| &strings[span.name]).collect();
     let outermost_module = frames.iter().rposition(|frame| is_module(frame));

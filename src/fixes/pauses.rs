@@ -64,8 +64,7 @@ pub fn steady_gaps(inputs: &Inputs, counts: impl Fn(&Gap) -> bool) -> Vec<Gap> {
     let steps = predicted_steps(&analysis.steps);
     let is_steady = |gap: &Gap| {
         let is_predicted = |step| Some(step) <= steps.last() && steps.binary_search(step).is_ok();
-        analysis.steps.of_event.get(gap.next).is_some_and(is_predicted)
-            && analysis.steady.holds(gap.interval())
+        analysis.steps.of_event.get(gap.next).is_some_and(is_predicted) && analysis.steady.holds(gap.interval())
     };
     analysis.idle.gaps.iter().copied().filter(|gap| counts(gap) && is_steady(gap)).collect()
 }
@@ -78,7 +77,7 @@ pub fn time_of(inputs: &Inputs, gaps: &[Gap]) -> f64 {
 /// Where the host is during the longest of these gaps.
 pub fn location_of(inputs: &Inputs, gaps: &[Gap]) -> Option<String> {
     let longest = gaps.iter().max_by_key(|gap| gap.length())?;
-    let launch = inputs.context.analysis.events[longest.next].launch?;
+    let launch = inputs.context.analysis.events[longest.next].launch()?;
     location::of_host_time(inputs.context, launch.thread, longest.interval())
 }
 

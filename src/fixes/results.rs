@@ -90,7 +90,7 @@ pub fn apply(
 fn is_target(target: &Target, each: &StepEvent) -> bool {
     match target {
         Target::Row(row) => each.row_index() == Some(*row),
-        Target::Calls(calls) => each.event.call.is_some_and(|call| calls.binary_search(&call).is_ok()),
+        Target::Calls(calls) => each.event.call().is_some_and(|call| calls.binary_search(&call).is_ok()),
         Target::Mechanism => false,
     }
 }

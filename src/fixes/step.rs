@@ -186,7 +186,7 @@ impl<'a> StepEvent<'a> {
     }
 
     pub fn row_index(&self) -> Option<usize> {
-        self.event.call.map(|call| self.context.analysis.calls[call].row)
+        self.event.call().map(|call| self.context.analysis.calls[call].row)
     }
 
     pub fn row(&self) -> Option<&'a OpSignature> {

@@ -16,6 +16,11 @@ impl Location {
         Self { file: file.to_owned(), folder: folder.to_owned() }
     }
 
+    /// The location of another file in the same folder.
+    pub fn sibling(&self, file: &str) -> Self {
+        Self { file: file.to_owned(), folder: self.folder.clone() }
+    }
+
     /// Whether both lie in one folder.
     pub fn is_beside(&self, other: &Self) -> bool {
         self.folder == other.folder

@@ -32,7 +32,7 @@ use std::io::{Read, Seek};
 pub use location::Location;
 pub use pytorch::capture_manifest::CaptureEntry;
 pub use refusal::Refusal;
-pub use repeats::{recording_of, repeats};
+pub use repeats::{Recordings, recording_of};
 pub use rocprof::join_companions;
 pub use sqlite::table_prefixes;
 

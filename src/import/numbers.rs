@@ -17,5 +17,10 @@ pub fn rounded_count(value: Option<f64>) -> Option<u32> {
 
 /// Multiplies the x, y and z of a grid or a block. The result is zero if one is missing.
 pub fn volume(sizes: [Option<u64>; 3]) -> u64 {
-    sizes.into_iter().fold(1, |volume, size| volume.saturating_mul(size.unwrap_or(0)))
+    sizes.into_iter().fold(1, |volume, size| times(volume, size.unwrap_or(0)))
+}
+
+/// Multiplies, saturating. Wasm checks for overflow with a slow call, which small factors do not need.
+pub fn times(a: u64, b: u64) -> u64 {
+    if (a | b) >> 32 == 0 { a * b } else { a.saturating_mul(b) }
 }

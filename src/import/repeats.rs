@@ -1,5 +1,7 @@
 //! Finds the files of a folder that hold the same recording in different formats.
 
+use std::collections::BTreeMap;
+
 use super::Location;
 
 /// What profilers append to a recording's name for each format. The format that holds the most comes first.
@@ -26,12 +28,21 @@ pub fn recording_of(file: &str) -> (&str, Option<usize>) {
     (file, None)
 }
 
-/// Whether `other` holds the same recording as `location`, in a format that holds more.
-pub fn repeats(location: &Location, other: &Location) -> bool {
-    if !location.is_beside(other) {
-        return false;
+/// For each recording of a drop, the index in [`SUFFIXES`] of the fullest format that it has.
+#[derive(Default)]
+pub struct Recordings(BTreeMap<Location, usize>);
+
+impl Recordings {
+    pub fn add(&mut self, location: &Location) {
+        if let (recording, Some(preference)) = recording_of(&location.file) {
+            let best = self.0.entry(location.sibling(recording)).or_insert(preference);
+            *best = preference.min(*best);
+        }
     }
-    let (recording, preference) = recording_of(&location.file);
-    let (other_recording, other_preference) = recording_of(&other.file);
-    recording == other_recording && other_preference.is_some() && other_preference < preference
+
+    /// Whether a file beside this one holds the same recording, in a format that holds more.
+    pub fn has_fuller_than(&self, location: &Location) -> bool {
+        let (recording, preference) = recording_of(&location.file);
+        self.0.get(&location.sibling(recording)).is_some_and(|&best| Some(best) < preference)
+    }
 }

@@ -49,10 +49,12 @@ pub struct SqliteRow<'a> {
 }
 
 impl<'a> SqliteRow<'a> {
+    #[inline(always)]
     fn value(&self, column: &str) -> Value<'a> {
         self.columns.get(column.as_bytes()).and_then(|index| self.values.get(index)).copied().unwrap_or(Value::Null)
     }
 
+    #[inline(always)]
     pub fn integer(&self, column: &str) -> Option<i64> {
         match self.value(column) {
             Value::Integer(number) => Some(number),
@@ -70,6 +72,7 @@ impl<'a> SqliteRow<'a> {
     }
 
     /// Reads an integer column as an unsigned id or size.
+    #[inline(always)]
     pub fn id(&self, column: &str) -> Option<u64> {
         self.integer(column).map(|number| number as u64)
     }

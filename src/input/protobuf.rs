@@ -32,6 +32,7 @@ impl<'a> Value<'a> {
         self.bytes().to_str_lossy()
     }
 
+    #[inline(always)]
     pub fn fields(self) -> Fields<'a> {
         Fields { rest: self.bytes() }
     }
@@ -41,6 +42,7 @@ impl<'a> Value<'a> {
         self.find(number).unwrap_or(Self::Varint(0))
     }
 
+    #[inline(always)]
     pub fn find(self, number: u64) -> Option<Self> {
         self.all(number).next()
     }
@@ -167,7 +169,7 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     pub fn pick<const N: usize>(&mut self, numbers: [u64; N]) -> [Option<Value<'a>>; N] {
         let mut picked = [None; N];
-        for (number, value) in self {
+        for (number, value) in self.by_ref() {
             if let Some(index) = numbers.iter().position(|&wanted| wanted == number) {
                 picked[index].get_or_insert(value);
             }

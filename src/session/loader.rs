@@ -4,12 +4,13 @@ use std::mem;
 
 use super::auxiliary::AuxiliaryInputsBuilder;
 use super::error::{LoadError, SkippedFile};
+use super::manifests::Manifests;
 use super::stream_reader::{StreamContent, StreamReader};
 use super::trace_index::{LoadedTrace, StreamId};
 use super::trace_selector::TraceSelector;
 use super::{Session, TraceIndex};
 use crate::fixes::experiments::ExperimentResult;
-use crate::import::{CaptureEntry, Imported, Location, Refusal, join_companions};
+use crate::import::{Imported, Location, Refusal, join_companions};
 use crate::input::{Fault, Sink};
 use crate::model::{Model, ModelSource, Transformer};
 use crate::trace::{CallKind, Framework, ImportIssue, Part, TextMemo, Trace};
@@ -24,7 +25,7 @@ pub struct Loader {
     captures: Vec<LoadedTrace>,
     /// The first trace that collected counters. Its timeline is the profiler's, so it is used only for want of another.
     counted: Option<LoadedTrace>,
-    manifests: Vec<Manifest>,
+    manifests: Manifests,
     split_recordings: SplitRecordings,
     auxiliary: AuxiliaryInputsBuilder,
     skipped: Vec<SkippedFile>,
@@ -36,12 +37,6 @@ pub struct Loader {
 struct OpenStream {
     location: Location,
     reader: StreamReader,
-}
-
-/// A file that gives the batch size of each capture trace.
-struct Manifest {
-    location: Location,
-    entries: Vec<CaptureEntry>,
 }
 
 /// The parts of recordings that a profiler wrote as several files: a table of kernels, and its companion tables.
@@ -124,7 +119,6 @@ impl Loader {
     /// Makes the session, once every stream has been read.
     pub fn finish(mut self) -> Result<Session, LoadError> {
         // The order of a drop depends on the browser, and must not change the report.
-        self.manifests.sort_by(|a, b| a.location.cmp(&b.location));
         self.results.sort_by(|(a, _), (b, _)| a.cmp(b));
         self.join_split_recordings();
         if let Some(counted) = self.counted.take().filter(|counted| self.selector.has_no_other_than(counted.id)) {
@@ -151,7 +145,7 @@ impl Loader {
         }
 
         // A manifest or a result is valid beside a trace, so neither has been refused yet.
-        if skipped.is_empty() && manifests.iter().any(|manifest| !manifest.entries.is_empty()) {
+        if skipped.is_empty() && !manifests.is_empty() {
             let partner = "those captures and the trace that replays them";
             let refusal = Refusal::NeedsPartner { what: "a list of graph captures", partner };
             skipped.push(SkippedFile { file: "execution_details.json".into(), refusal });
@@ -187,7 +181,7 @@ impl Loader {
             Imported::Kernels(table) => self.auxiliary.add_kernel_table(location, *table),
             Imported::Simulation(simulation) => self.auxiliary.add_simulation(location, *simulation),
             Imported::Model(transformers) => self.configs.push((location, transformers)),
-            Imported::CaptureManifest(entries) => self.manifests.push(Manifest { location, entries }),
+            Imported::CaptureManifest(entries) => self.manifests.add(&location, entries),
         }
     }
 
@@ -246,7 +240,7 @@ impl Loader {
             return captures;
         }
         for capture in captures {
-            if capture.trace.gpus.is_empty() || manifest_entry(&self.manifests, &capture.location).is_some() {
+            if capture.trace.gpus.is_empty() || self.manifests.batch_size(&capture.location).is_some() {
                 self.skip(capture.file, Refusal::OnlyCapture);
             } else {
                 self.selector.add(capture);
@@ -257,7 +251,7 @@ impl Loader {
 }
 
 /// Gives a trace that replays graphs the captures of its own rank, or all of them if its rank has none.
-fn attach_captures(trace: &mut Trace, captures: &[LoadedTrace], manifests: &[Manifest]) {
+fn attach_captures(trace: &mut Trace, captures: &[LoadedTrace], manifests: &Manifests) {
     if !trace.replays_graphs() {
         return;
     }
@@ -265,17 +259,9 @@ fn attach_captures(trace: &mut Trace, captures: &[LoadedTrace], manifests: &[Man
     let rank_has_captures = captures.iter().any(|capture| capture.trace.rank == rank);
     for capture in captures {
         if !rank_has_captures || capture.trace.rank == rank {
-            let batch_size = manifest_entry(manifests, &capture.location).map(|entry| entry.batch_size);
-            trace.adopt_capture(&capture.file, &capture.trace, batch_size);
+            trace.adopt_capture(&capture.file, &capture.trace, manifests.batch_size(&capture.location));
         }
     }
-}
-
-/// What a manifest says of a capture trace. One in the capture's own folder comes first.
-fn manifest_entry<'a>(manifests: &'a [Manifest], capture: &Location) -> Option<&'a CaptureEntry> {
-    let beside = manifests.iter().filter(|manifest| manifest.location.is_beside(capture));
-    let mut entries = beside.chain(manifests).flat_map(|manifest| &manifest.entries);
-    entries.find(|entry| Location::of(&entry.file).file == capture.file)
 }
 
 /// The likeliest reason why a trace has no GPU activity.

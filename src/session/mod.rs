@@ -13,6 +13,7 @@ mod exploration;
 mod export;
 mod joining;
 mod loader;
+mod manifests;
 mod redaction;
 mod stream_reader;
 mod trace_index;

@@ -1,21 +1,24 @@
 //! Keeps one trace of a drop in memory, the one to report. Every other is reduced to a summary as soon as it is read.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use super::trace_index::{LoadedTrace, StreamId, TraceEntry, TraceIndex};
-use crate::import::{Location, repeats};
+use super::trace_index::{FailedFile, LoadedTrace, StreamId, TraceEntry, TraceIndex};
+use crate::import::Recordings;
 
 #[derive(Default)]
 pub struct TraceSelector {
     /// Every trace so far, except the held one.
-    index: TraceIndex,
+    traces: BTreeMap<StreamId, TraceEntry>,
+    failed_files: Vec<FailedFile>,
+    recordings: Recordings,
     /// The one trace of the index that is to be read again.
     wanted: Option<StreamId>,
     pub current_stream: StreamId,
     /// The trace of the lowest rank that has been read.
     held: Option<HeldTrace>,
     /// The indices of the files that turned out to hold exactly one stream.
-    single_stream_files: Vec<usize>,
+    single_stream_files: BTreeSet<usize>,
 }
 
 /// A trace in memory, and the entry that will stand for it in the index.
@@ -32,14 +35,18 @@ impl TraceSelector {
             Some((trace, _)) => Some(trace.id),
             None => index.traces.iter().min_by_key(|&trace| trace.sort_key()).map(|trace| trace.id),
         };
-        Self { index, wanted, ..Self::default() }
+        let mut selector = Self { failed_files: index.failed_files, wanted, ..Self::default() };
+        for trace in index.traces {
+            selector.recordings.add(&trace.location);
+            selector.traces.insert(trace.id, trace);
+        }
+        selector
     }
 
     pub fn needs_file(&self, file: usize) -> bool {
-        let covers_file = |trace: &TraceEntry| trace.id.file == file && trace.fills_file && self.can_skip(trace);
-        let is_summarised = self.index.traces.iter().any(covers_file);
-        let has_failed = self.index.failed_files.iter().any(|failed| failed.index == file);
-        !is_summarised && !has_failed
+        let mut of_file = self.traces.range(StreamId { file, stream: 0 }..StreamId { file: file + 1, stream: 0 });
+        let is_summarised = of_file.any(|(_, trace)| trace.fills_file && self.can_skip(trace));
+        !is_summarised && !self.failed_files.iter().any(|failed| failed.index == file)
     }
 
     pub fn begin_file(&mut self, file: usize) {
@@ -50,20 +57,19 @@ impl TraceSelector {
     /// Moves on to the file's next stream, and returns whether it has to be read.
     pub fn begin_stream(&mut self) -> bool {
         self.current_stream.stream += 1;
-        !self.index.traces.iter().any(|trace| trace.id == self.current_stream && self.can_skip(trace))
+        !self.traces.get(&self.current_stream).is_some_and(|trace| self.can_skip(trace))
     }
 
     /// Takes a trace that has GPU activity. Of it and the held trace, the lower rank stays and the other is summarised.
     pub fn add(&mut self, loaded: LoadedTrace) {
-        if let Some(known) = self.index.traces.iter().position(|trace| trace.id == loaded.id) {
-            if Some(loaded.id) != self.wanted {
-                return;
-            }
-            self.index.traces.remove(known);
-        }
-        if self.entries().any(|trace| repeats(&loaded.location, &trace.location)) {
+        if self.traces.contains_key(&loaded.id) && Some(loaded.id) != self.wanted {
             return;
         }
+        self.traces.remove(&loaded.id);
+        if self.recordings.has_fuller_than(&loaded.location) {
+            return;
+        }
+        self.recordings.add(&loaded.location);
         let mut other = HeldTrace { entry: TraceEntry::new(&loaded), loaded };
         let Some(held) = &mut self.held else {
             self.held = Some(other);
@@ -73,7 +79,7 @@ impl TraceSelector {
             mem::swap(held, &mut other);
         }
         other.entry.summarise(&other.loaded.trace);
-        self.index.traces.push(other.entry);
+        self.traces.insert(other.entry.id, other.entry);
     }
 
     pub fn has_no_other_than(&self, stream: StreamId) -> bool {
@@ -90,7 +96,7 @@ impl TraceSelector {
     pub fn finish(mut self) -> (TraceIndex, Option<LoadedTrace>) {
         self.remove_repeats();
         if let Some(held) = &mut self.held
-            && (!self.index.traces.is_empty() || held.entry.gpus.len() > 1)
+            && (!self.traces.is_empty() || held.entry.gpus.len() > 1)
         {
             held.entry.summarise(&held.loaded.trace);
         }
@@ -109,7 +115,7 @@ impl TraceSelector {
 
     fn end_file(&mut self) {
         if self.current_stream.stream == 1 {
-            self.single_stream_files.push(self.current_stream.file);
+            self.single_stream_files.insert(self.current_stream.file);
         }
     }
 
@@ -119,28 +125,28 @@ impl TraceSelector {
 
     /// The entries of all traces so far, the held one included.
     fn entries(&self) -> impl Iterator<Item = &TraceEntry> {
-        self.index.traces.iter().chain(self.held.as_ref().map(|held| &held.entry))
+        self.traces.values().chain(self.held.as_ref().map(|held| &held.entry))
     }
 
     /// Forgets each summarised trace whose recording is also in the drop in a fuller format.
     fn remove_repeats(&mut self) {
-        let locations: Vec<Location> = self.entries().map(|trace| trace.location.clone()).collect();
-        self.index.traces.retain(|trace| !locations.iter().any(|other| repeats(&trace.location, other)));
+        self.traces.retain(|_, trace| !self.recordings.has_fuller_than(&trace.location));
     }
 
     /// Adds the held trace's entry to the index, and sorts the index by rank.
     fn complete_index(mut self) -> (TraceIndex, Option<LoadedTrace>) {
         self.end_file();
+        let mut traces: Vec<TraceEntry> = self.traces.into_values().collect();
         let mut kept = None;
         if let Some(HeldTrace { entry, loaded }) = self.held {
-            self.index.traces.push(entry);
+            traces.push(entry);
             kept = Some(loaded);
         }
-        for trace in &mut self.index.traces {
+        for trace in &mut traces {
             trace.fills_file |= self.single_stream_files.contains(&trace.id.file);
         }
-        self.index.traces.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
-        (self.index, kept)
+        traces.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+        (TraceIndex { traces, failed_files: self.failed_files }, kept)
     }
 }
 

@@ -191,11 +191,11 @@ impl<'a> Finder<'a> {
                 flow.add(end, self.row(end));
                 end += 1;
             }
-                let has_producer = first > 0 && plan::can_take_epilogue(self.row(first - 1)) && self.follows(first);
-                let is_epilogue = has_producer
-                    && self.plan(first - 1..end).is_some_and(|id| self.found.plans[id.plan].runs[0].producer.is_some());
-                let start = if is_epilogue { first - 1 } else { first };
-                self.add(Scope::Neighbours, self.module_around(start, end - 1), start..end);
+            let has_producer = first > 0 && plan::can_take_epilogue(self.row(first - 1)) && self.follows(first);
+            let is_epilogue = has_producer
+                && self.plan(first - 1..end).is_some_and(|id| self.found.plans[id.plan].runs[0].producer.is_some());
+            let start = if is_epilogue { first - 1 } else { first };
+            self.add(Scope::Neighbours, self.module_around(start, end - 1), start..end);
             first = end;
         }
     }
@@ -204,7 +204,7 @@ impl<'a> Finder<'a> {
     fn follows(&self, call: usize) -> bool {
         let thread_and_stream = |call: usize| {
             let event = self.analysis.events_of(&self.analysis.calls[call]).next()?;
-            Some((event.launch?.thread, event.stream))
+            Some((event.launch()?.thread, event.stream))
         };
         thread_and_stream(call) == thread_and_stream(call - 1)
     }
@@ -213,7 +213,7 @@ impl<'a> Finder<'a> {
     fn module_around(&self, first: usize, last: usize) -> &'a str {
         let Analysis { tree, calls, origins, .. } = self.analysis;
         let innermost = calls[first].node.and_then(|node| origins.module(node));
-        std::iter::successors(innermost, |&module| origins.module(tree.nodes[module].parent?))
+        std::iter::successors(innermost, |&module| origins.module(tree.nodes[module].parent()?))
             .find(|&module| calls[last].node.is_some_and(|node| tree.subtree(module).contains(&node)))
             .map_or("", |module| origin::class_name(&self.trace.strings[tree.nodes[module].name]))
     }

@@ -67,7 +67,7 @@ impl Activities {
         let mut marks = TextMemo::new(&trace.strings);
         let mut kinds = TextMemo::new(&trace.strings);
         let mut threads = BTreeMap::new();
-        for launch in events.iter().filter_map(|event| event.launch) {
+        for launch in events.iter().filter_map(|event| event.launch()) {
             let host = &trace.threads[launch.thread];
             threads.entry(launch.thread).or_insert_with(|| activities_of(trace, host, &mut marks, &mut kinds));
         }
@@ -214,7 +214,8 @@ fn is_loader_range(name: &str) -> bool {
 pub fn busiest_span(trace: &Trace, thread: usize, Interval { start, end }: Interval) -> Option<TextId> {
     let host = &trace.threads[thread];
     let fills = |span: &NamedSpan| span.end.min(end) - span.start.max(start) > (end - start) / 2;
-    let frames = host.frames.iter_until(end).map(|span| NamedSpan { start: span.start, end: span.end, name: span.name });
+    let frames =
+        host.frames.iter_until(end).map(|span| NamedSpan { start: span.start, end: span.end, name: span.name });
     let ops = host.ops.iter_until(end).map(|op| NamedSpan { start: op.start, end: op.end, name: op.name });
     let calls = host.calls.iter_until(end).map(|call| NamedSpan { start: call.start, end: call.end, name: call.name });
     let source_frames = frames.filter(fills).filter(|frame| origin::is_source(&trace.strings[frame.name]));

@@ -39,7 +39,7 @@ impl CutFile {
         if !self.has_ops {
             return jumps >= JUMP_ALONE;
         }
-        let launched = |event: &Event| event.launch.map_or(event.start, |launch| launch.start(trace));
+        let launched = |event: &Event| event.launch().map_or(event.start, |launch| launch.start(trace));
         let next_emptied = self.emptied_ops.get(self.emptied_ops.partition_point(|&start| start <= launched(before)));
         jumps >= JUMP_WITH_OPS && next_emptied.is_some_and(|&start| start < launched(after))
     }
@@ -53,7 +53,7 @@ fn jump(gpu: &Gpu, first: &Event, second: &Event) -> u64 {
 
 fn emptied_ops(trace: &Trace, gpu: &Gpu, events: &[Event]) -> Vec<Nanos> {
     let mut launching = FxHashSet::default();
-    for launch in events.iter().filter_map(|event| event.launch) {
+    for launch in events.iter().filter_map(|event| event.launch()) {
         let (ops, time) = (&trace.threads[launch.thread].ops, launch.start(trace));
         if let Some(row) = ops.start.partition_point(|start| start <= time).checked_sub(1)
             && ops.end[row] > time

@@ -18,7 +18,7 @@ impl Idle {
             let mut start = event.start;
             if let Some(gap) = gaps.next_if(|gap| gap.end <= event.start) {
                 // A range is not to blame for the wait before it opens.
-                let opened = event.launch.and_then(|launch| selection.open.containing(launch.start(trace)));
+                let opened = event.launch().and_then(|launch| selection.open.containing(launch.start(trace)));
                 start = opened.map_or(gap.start, |open| open.start.clamp(gap.start, gap.end));
                 idle.gaps.extend((start < gap.end).then_some(Gap { start, next, ..*gap }));
             }

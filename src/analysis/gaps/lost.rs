@@ -12,7 +12,7 @@ pub struct LostLaunches(Vec<Nanos>);
 impl LostLaunches {
     pub fn find(trace: &Trace, gpu: &Gpu, events: &[Event]) -> Self {
         let mut rows_by_thread: BTreeMap<usize, Range<usize>> = BTreeMap::new();
-        for launch in events.iter().filter_map(|event| event.launch) {
+        for launch in events.iter().filter_map(|event| event.launch()) {
             let rows = rows_by_thread.entry(launch.thread).or_insert(launch.row..launch.row);
             *rows = rows.start.min(launch.row)..rows.end.max(launch.row);
         }
@@ -68,13 +68,13 @@ impl LostLaunches {
         if self.0.is_empty() {
             return 0;
         }
-        let last = events.iter().filter_map(|event| event.launch).map(|launch| launch.start(trace)).max();
+        let last = events.iter().filter_map(|event| event.launch()).map(|launch| launch.start(trace)).max();
         self.0.iter().filter(|&&start| Some(start) > last).count() as u64
     }
 
     /// Whether a lost launch lies between the launches of these two events.
     pub fn lie_between(&self, trace: &Trace, before: &Event, after: &Event) -> bool {
-        let Some((earlier, later)) = before.launch.zip(after.launch) else { return false };
+        let Some((earlier, later)) = before.launch().zip(after.launch()) else { return false };
         let next_lost = self.0.get(self.0.partition_point(|&start| start <= earlier.start(trace)));
         next_lost.is_some_and(|&start| start < later.start(trace))
     }

@@ -70,7 +70,8 @@ pub struct Idle {
 impl Idle {
     pub fn of(trace: &Trace, gpu: &Gpu, start: Nanos, events: &[Event]) -> Self {
         let Some(first) = events.first() else { return Self::default() };
-        let opening = Event { start, end: start, launch: None, ..*first };
+        let mut opening = first.at(start, start);
+        opening.set_launch(None);
         let mut last = &opening;
         // For each gap, the event that ends last before it and the index of the event after it.
         let mut borders: Column<(&Event, usize)> = Column::default();
@@ -212,7 +213,7 @@ fn explain(
         parts.push(CauseTime { cause: Cause::Profiler, time: end - start });
         return;
     }
-    let Some(launch) = next.launch else {
+    let Some(launch) = next.launch() else {
         parts.push(CauseTime { cause: Cause::Unknown, time: end - start });
         return;
     };

@@ -44,15 +44,15 @@ impl PartialReplays {
         let (mut partial, mut suspects) = (BTreeSet::new(), BTreeSet::new());
         for (before, after) in gaps {
             if let Some(replay) = replay_beside(trace, before, after, HOLE) {
-                if before.launch == after.launch { &mut partial } else { &mut suspects }.insert(replay);
+                if before.launch() == after.launch() { &mut partial } else { &mut suspects }.insert(replay);
             } else if awaited_until(trace, activities, before, Some(after)).is_some() {
-                suspects.extend(before.launch);
+                suspects.extend(before.launch());
             }
         }
         if let Some(last) = events.iter().max_by_key(|event| event.end)
             && awaited_until(trace, activities, last, None).is_some()
         {
-            suspects.extend(last.launch);
+            suspects.extend(last.launch());
         }
         if partial.is_empty() {
             keep_recurring(&mut suspects, events);
@@ -71,7 +71,7 @@ impl PartialReplays {
         if self.0.is_empty() {
             return None;
         }
-        let was_queued_earlier = after.launch.is_none() && after.start - before.end >= SHORT_HOLE;
+        let was_queued_earlier = after.launch().is_none() && after.start - before.end >= SHORT_HOLE;
         if was_queued_earlier || replay_beside(trace, before, after, SHORT_HOLE).is_some() {
             return Some(after.start);
         }
@@ -86,7 +86,7 @@ fn keep_recurring(suspects: &mut BTreeSet<Launch>, events: &[Event]) {
     }
     let mut graphs: FxHashMap<Launch, Graph> = FxHashMap::default();
     for event in events {
-        if let Some(launch) = event.launch {
+        if let Some(launch) = event.launch() {
             graphs.entry(launch).or_insert(Graph { first_kernel: event.name, events: 0 }).events += 1;
         }
     }
@@ -108,21 +108,21 @@ fn is_replay(trace: &Trace, launch: Launch) -> bool {
 
 /// The graph replay beside a pause of at least `hole` in queued work.
 fn replay_beside(trace: &Trace, before: &Event, after: &Event, hole: Nanos) -> Option<Launch> {
-    if after.start - before.end < hole || after.start - after.launch?.end(trace) < hole {
+    if after.start - before.end < hole || after.start - after.launch()?.end(trace) < hole {
         return None;
     }
-    [after.launch, before.launch].into_iter().flatten().find(|&launch| is_replay(trace, launch))
+    [after.launch(), before.launch()].into_iter().flatten().find(|&launch| is_replay(trace, launch))
 }
 
 /// When the host stopped waiting for the replay whose last recorded event is `before`, if that was much later.
 fn awaited_until(trace: &Trace, activities: &Activities, before: &Event, after: Option<&Event>) -> Option<Nanos> {
     let pause = Interval::new(before.end, after.map_or(Nanos::MAX, |after| after.start));
-    let launch = before.launch.filter(|&launch| pause.end - HOLE >= pause.start && is_replay(trace, launch))?;
+    let launch = before.launch().filter(|&launch| pause.end - HOLE >= pause.start && is_replay(trace, launch))?;
     // A read of the result waits for the graph without any synchronising call.
     if let Some(after) = after
         && after.lane == Lane::Copy
         && copies::direction(&trace.strings[after.name]) == Some(Direction::ToHost)
-        && after.launch.is_some_and(|read| read.start(trace) <= pause.start)
+        && after.launch().is_some_and(|read| read.start(trace) <= pause.start)
     {
         return Some(pause.end);
     }

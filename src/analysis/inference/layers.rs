@@ -48,7 +48,7 @@ impl Layers {
     pub fn find(kernels: &Kernels, serving: &ServingSteps) -> Self {
         let mut list = attention_runs(kernels);
         for layer in &mut list {
-            let launch = kernels.events[layer.attention.start].launch;
+            let launch = kernels.events[layer.attention.start].launch();
             layer.step = launch.and_then(|launch| serving.index_at(launch.start(kernels.trace)));
         }
         mark_recomputed(&mut list);

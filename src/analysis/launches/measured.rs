@@ -59,7 +59,7 @@ pub fn cost_rows(trace: &Trace, gpu: &Gpu, analysis: &mut Analysis) {
 
     let mut by_row_and_group: BTreeMap<(usize, usize), Launches> = BTreeMap::new();
     for event in analysis.events.iter().filter(|event| event.kind == GpuKind::Kernel) {
-        let Some(row) = event.call.map(|call| analysis.calls[call].row) else { continue };
+        let Some(row) = event.call().map(|call| analysis.calls[call].row) else { continue };
         if (analysis.rows[row].cost.is_none() || analysis.rows[row].inferred.is_some())
             && let Some(&group) = indices.get(&(&trace.strings[event.name], event.geometry(trace, gpu)))
         {

@@ -149,7 +149,7 @@ impl GroupSums {
         let time = event.duration() as f64;
         self.count += 1;
         self.time += time;
-        let Some(call) = event.call.map(|call| &analysis.calls[call]) else { return };
+        let Some(call) = event.call().map(|call| &analysis.calls[call]) else { return };
         let row = &analysis.rows[call.row];
         if let Some(point) = roofline_points[call.row] {
             self.time_on_roofline += time;

@@ -85,7 +85,7 @@ impl Launches {
         let mut launches = Vec::with_capacity(events.len());
         let (mut counts, mut with_autograd) = (BTreeMap::<usize, usize>::new(), Vec::new());
         for (position, event) in events.iter().map(|&index| &analysis.events[index]).enumerate() {
-            let Some(launch) = event.launch else { continue };
+            let Some(launch) = event.launch() else { continue };
             let is_backward = analysis.pass_of(trace, event) == Pass::Backward;
             if !is_backward {
                 *counts.entry(launch.thread).or_default() += 1;

@@ -11,7 +11,7 @@ use crate::analysis::replay::ReplayProgram;
 use crate::analysis::sample::StepSample;
 use crate::cost::Lane;
 use crate::report::PhaseTimes;
-use crate::trace::{SearchHint, Interval, Nanos, Trace, millis};
+use crate::trace::{Interval, Nanos, SearchHint, Trace, millis};
 
 /// Idle time that a run without the profiler does not have in each step.
 const STALLS: [Cause; 2] = [Cause::Profiler, Cause::Loading];
@@ -87,7 +87,7 @@ impl EventTimes {
         // A gap belongs to the work that ends it.
         for gap in &analysis.idle.gaps {
             if let Some(position) = position_of(gap.next) {
-                let launch = analysis.events[gap.next].launch.map(|launch| launch.start(trace));
+                let launch = analysis.events[gap.next].launch().map(|launch| launch.start(trace));
                 let launched = launch.map_or(gap.start, |time| time.clamp(gap.start, gap.end));
                 list[position].waiting += steady_idle(Interval::new(gap.start, launched));
                 list[position].queued += steady_idle(Interval::new(launched, gap.end));
@@ -110,7 +110,7 @@ impl EventTimes {
         lengths.map(|length| {
             let mut spans = Vec::new();
             for (times, &event) in self.list.iter().zip(&sample.events).filter(|(times, _)| length(times) > 0) {
-                let launched = analysis.events[event].launch.map(|launch| launch.start(trace));
+                let launched = analysis.events[event].launch().map(|launch| launch.start(trace));
                 spans.extend(launched.map(|end| Interval::new(end - length(times), end)));
             }
             spans.sort_unstable();

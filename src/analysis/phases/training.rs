@@ -49,7 +49,7 @@ pub fn training_phases(trace: &Trace, analysis: &Analysis, events: &[usize]) -> 
         let traits = memo.get(event.name, || KernelTraits::of(&trace.strings[event.name]));
         let is_update = matches!(traits.role, Some(Role::FusedOptimizer | Role::Foreach));
         let phase = match analysis.pass_of(trace, event) {
-            _ if event.launch.is_none() => phases.last().copied().unwrap_or(TrainingPhase::Forward),
+            _ if event.launch().is_none() => phases.last().copied().unwrap_or(TrainingPhase::Forward),
             Pass::Backward if is_recomputed(trace, analysis, event) => TrainingPhase::Recompute,
             Pass::Backward => TrainingPhase::Backward,
             Pass::Optimizer => TrainingPhase::Optimizer,
@@ -111,11 +111,11 @@ fn is_recomputed(trace: &Trace, analysis: &Analysis, event: &Event) -> bool {
     {
         return true;
     }
-    let Some((node, root)) = event.node.and_then(|node| Some((node, origins.backward_root(node)?))) else {
+    let Some((node, root)) = event.node().and_then(|node| Some((node, origins.backward_root(node)?))) else {
         return false;
     };
     // The op under the root is the backward node itself, which has the number of its forward op.
-    let mut inner = tree.ancestry(node).map(|node| &tree.nodes[node]).take_while(|node| node.parent > Some(root));
+    let mut inner = tree.ancestry(node).map(|node| &tree.nodes[node]).take_while(|node| node.parent() > Some(root));
     inner.any(|node| {
         node.kind == NodeKind::Op && node.op(trace).sequence.is_some() && !trace.strings[node.name].contains("Backward")
     })

@@ -49,7 +49,7 @@ impl<'a> Describer<'a> {
         let own = &self.gpu.collectives[self.gpu.collectives.partition_point(|span| span.start < start)..];
         let mut together = own.iter().take_while(|span| span.start == start).take(MAX_STREAMS);
         let around_launch = || {
-            let launch = event.launch?;
+            let launch = event.launch()?;
             let (ops, time) = (&self.trace.threads[launch.thread].collectives, launch.start(self.trace));
             ops[..ops.partition_point(|span| span.start <= time)].last().filter(|span| time <= span.end)
         };
@@ -58,7 +58,7 @@ impl<'a> Describer<'a> {
     }
 
     fn annotated_kind(&mut self, event: &Event) -> Option<CollectiveKind> {
-        let (trace, launch) = (self.trace, event.launch?);
+        let (trace, launch) = (self.trace, event.launch()?);
         let spans = self.annotations.entry(launch.thread).or_insert_with(|| {
             let all = trace.threads[launch.thread].annotations.iter();
             all.filter_map(|span| {

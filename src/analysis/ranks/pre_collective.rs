@@ -95,7 +95,7 @@ fn host_locations<'t>(trace: &'t Trace, events: &[Event], gaps: &[LongGap]) -> V
     /// A real stack is far shallower. This keeps spans that overlap without nesting from taking quadratic time.
     const MAX_MEAN_DEPTH: usize = 1024;
     let middles: Vec<Nanos> = gaps.iter().map(|LongGap { gap, .. }| gap.start + gap.length() / 2).collect();
-    let threads: BTreeSet<usize> = events.iter().filter_map(|event| Some(event.launch?.thread)).collect();
+    let threads: BTreeSet<usize> = events.iter().filter_map(|event| Some(event.launch()?.thread)).collect();
     let mut innermost: Vec<Option<Innermost>> = vec![None; gaps.len()];
     let mut budget = MAX_MEAN_DEPTH.saturating_mul(gaps.len());
     for host in threads.into_iter().map(|thread| &trace.threads[thread]) {

@@ -86,7 +86,7 @@ impl ReplayProgram {
         for action in self.actions.iter().take_while(|action| action.step <= self.extent.closing_step) {
             let first = self.launched[action.events.clone()].first().copied();
             if action.kind == ActionKind::Background {
-                let is_loading = |event: &Event| event.launch.is_some() && event.lane != Lane::Communication;
+                let is_loading = |event: &Event| event.launch().is_some() && event.lane != Lane::Communication;
                 latest =
                     if first.is_some_and(|event| is_loading(&analysis.events[event])) { action.lead } else { latest };
                 continue;

@@ -4,8 +4,8 @@ use super::Case;
 use super::change::{Change, Edit};
 use super::program::ReplayProgram;
 use super::run::{Schedule, run};
+use crate::analysis::Analysis;
 use crate::analysis::timeline::Timeline;
-use crate::analysis::{Analysis, Event};
 use crate::math::percent;
 use crate::trace::{Interval, Nanos};
 
@@ -72,7 +72,7 @@ impl ReplayProgram {
         let mut events = Vec::new();
         for (index, &Interval { start, end }) in schedule.spans.iter().enumerate() {
             if steady.binary_search(&analysis.steps.of_event[index]).is_ok() {
-                events.push(Event { start, end, ..analysis.events[index] });
+                events.push(analysis.events[index].at(start, end));
             }
         }
         events.sort_by_key(|event| event.start);

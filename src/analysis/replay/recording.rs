@@ -82,9 +82,9 @@ fn holes(trace: &Trace, events: &[Event], idle: &Idle) -> Vec<Nanos> {
     let mut last_on_stream: BTreeMap<u32, &Event> = BTreeMap::new();
     for (index, event) in events.iter().enumerate() {
         if let Some(last) = last_on_stream.insert(event.stream, event)
-            && last.launch == event.launch
+            && last.launch() == event.launch()
         {
-            let launch_end = event.launch.map_or(Nanos::MIN, |launch| launch.end(trace));
+            let launch_end = event.launch().map_or(Nanos::MIN, |launch| launch.end(trace));
             let pause = event.start - last.end.max(launch_end);
             if pause >= UNEXPLAINED {
                 holes[index] = pause;
@@ -98,19 +98,19 @@ fn holes(trace: &Trace, events: &[Event], idle: &Idle) -> Vec<Nanos> {
 /// has streams of its own, and runs beside them however much it launches.
 fn program_threads(trace: &Trace, analysis: &Analysis, events: &[Event]) -> Vec<usize> {
     let mut computing: BTreeMap<u32, Nanos> = BTreeMap::new();
-    for event in events.iter().filter(|event| event.launch.is_some()) {
+    for event in events.iter().filter(|event| event.launch().is_some()) {
         *computing.entry(event.stream).or_default() += if event.lane == Lane::Compute { event.duration() } else { 0 };
     }
     let main_stream = computing.into_iter().max_by_key(|&(_, time)| time).map(|(stream, _)| stream);
     let mut threads: BTreeMap<usize, Launches> = BTreeMap::new();
     let mut previous = None;
     for event in events {
-        let Some(launch) = event.launch else { continue };
+        let Some(launch) = event.launch() else { continue };
         let launches = threads.entry(launch.thread).or_default();
         // The kernels of one graph share their launch.
         launches.calls += usize::from(previous != Some(launch));
         previous = Some(launch);
-        let is_backward = event.node.is_some_and(|node| analysis.origins.is_backward(node));
+        let is_backward = event.node().is_some_and(|node| analysis.origins.is_backward(node));
         launches.events += 1;
         launches.main_events += usize::from(Some(event.stream) == main_stream || is_backward);
     }
@@ -153,13 +153,13 @@ fn calls_in_order(
     let mut queue = Vec::with_capacity(events.len());
     let (mut first, mut last) = (window_start, Nanos::MIN);
     for (index, event) in events.iter().enumerate().rev() {
-        let time = match event.launch {
+        let time = match event.launch() {
             Some(launch) => launch.start(trace),
             None => next_launch.get(&event.stream).map_or(event.start, |&next| next.min(event.start)),
         };
         next_launch.insert(event.stream, time);
         (first, last) = (first.min(time), last.max(time));
-        queue.push(Queued { time, launch: event.launch, event: Some(index) });
+        queue.push(Queued { time, launch: event.launch(), event: Some(index) });
     }
     let mut kinds = TextMemo::new(&trace.strings);
     let mut kind_of = |call: Call| kinds.get(call.name, || CallKind::of(&trace.strings[call.name]));

@@ -177,7 +177,11 @@ impl Context<'_> {
     fn unclipped(&self, call: &OpCall, inside: &[&Event]) -> Option<UnclippedCall> {
         let whole = self.whole?;
         // The nodes of the whole window's tree mean nothing in this one.
-        let adopt = |event: &Event| Event { node: inside[0].node, call: None, ..*event };
+        let adopt = |event: &Event| {
+            let mut event = event.detached();
+            event.set_node(inside[0].node());
+            event
+        };
         let is_alone = |call: &OpCall| matches!(call.owner, Owner::Synthetic { .. });
         if is_alone(call) && !whole.unclipped_call(inside[0]).is_some_and(is_alone) {
             let event = whole.unclipped(inside[0]).filter(|event| event.duration() > call.time)?;
@@ -212,7 +216,7 @@ impl Context<'_> {
         key.shape = op.shape;
         if category == Category::InferenceAttention {
             key.variant = Variant::Kernel(longest.name);
-            key.step = longest.launch.and_then(|launch| self.serving.at(launch.start(trace)));
+            key.step = longest.launch().and_then(|launch| self.serving.at(launch.start(trace)));
         } else if names.is_indexing(op.name) {
             key.variant = self.inner_view(id);
         }
@@ -241,7 +245,8 @@ impl Context<'_> {
         let vendor = trace.device_record(self.gpu).and_then(|record| record.vendor);
         let library = cost::library(if key.kernel.is_some() { "" } else { owner }, kernel, vendor);
         let origin = call.node.map(|node| self.origins.describe(trace, tree, node)).unwrap_or_default();
-        let below = call.node.zip(longest.node).and_then(|(op, end)| origin::implementing_frame(trace, tree, op, end));
+        let below =
+            call.node.zip(longest.node()).and_then(|(op, end)| origin::implementing_frame(trace, tree, op, end));
         let kernel_path = match (below.or(origin.source.as_deref()), library) {
             (Some(frame), _) => KernelPath::Source(frame.to_owned()),
             _ if !origin.outer_modules.is_empty() => KernelPath::Source(origin.outer_modules.join(" > ")),
@@ -267,7 +272,7 @@ impl Context<'_> {
             args,
             synthetic: key.kernel.is_some(),
             replayed: longest
-                .node
+                .node()
                 .is_some_and(|node| CallKind::of(&trace.strings[tree.nodes[node].name]) == CallKind::GraphLaunch),
             transfer: key.transfer,
             step: key.step,

@@ -153,6 +153,6 @@ impl Clock {
     }
 
     fn retimed(&self, event: &Event) -> Event {
-        Event { start: self.at(event.start), end: self.at(event.end), ..*event }
+        event.at(self.at(event.start), self.at(event.end))
     }
 }

@@ -12,7 +12,7 @@ use crate::trace::Nanos;
 pub fn shared_call_times(events: impl Iterator<Item = Event>, calls: usize) -> Vec<f64> {
     let mut sweep = Sweep { call_times: vec![0.0; calls], ..Sweep::default() };
     for event in events {
-        let Some(call) = event.call else { continue };
+        let Some(call) = event.call() else { continue };
         sweep.finish_until(event.start);
         sweep.advance(event.start);
         let is_copy = event.lane == Lane::Copy;

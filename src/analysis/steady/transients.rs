@@ -152,7 +152,7 @@ fn waits_behind_earlier_work<'a>(trace: &Trace, analysis: &'a Analysis) -> Vec<&
         seen = gap.next;
         let next = &analysis.events[gap.next];
         let opening = analysis.window.start + waited + MIN_WAIT;
-        if !streams.contains(&next.stream) && next.launch.is_some_and(|launch| launch.start(trace) < opening) {
+        if !streams.contains(&next.stream) && next.launch().is_some_and(|launch| launch.start(trace) < opening) {
             waits.push(gap);
             waited += gap.length();
         }

@@ -55,7 +55,7 @@ impl Division {
         let mut of_event = Vec::with_capacity(events.len());
         let (mut step, hint) = (0, SearchHint::default());
         for event in events {
-            if let Some(launch) = event.launch {
+            if let Some(launch) = event.launch() {
                 let time = launch.start(trace);
                 step = hint.partition_point(starts.len(), |step| starts[step] <= time).saturating_sub(1);
             }

@@ -7,14 +7,14 @@ use crate::trace::{CallKind, Gpu, Nanos, TextMemo, Trace};
 pub fn by_step(trace: &Trace, gpu: &Gpu, events: &[Event], of_event: &[usize], steps: usize) -> Vec<Nanos> {
     let mut last_launches = vec![Nanos::MIN; steps];
     for (event, &step) in events.iter().zip(of_event) {
-        if let Some(launch) = event.launch {
+        if let Some(launch) = event.launch() {
             last_launches[step] = last_launches[step].max(launch.end(trace));
         }
     }
     for step in 1..steps {
         last_launches[step] = last_launches[step].max(last_launches[step - 1]);
     }
-    let first_launch = events.iter().find_map(|event| event.launch).map_or(Nanos::MAX, |launch| launch.start(trace));
+    let first_launch = events.iter().find_map(|event| event.launch()).map_or(Nanos::MAX, |launch| launch.start(trace));
     let mut loads = TextMemo::new(&trace.strings);
     let mut times: Vec<Nanos> = vec![0; steps];
     for (_, thread) in trace.threads_of(gpu) {

@@ -168,7 +168,7 @@ impl Series {
     /// Whether most of the events that are launched between the first range and the last are launched inside one.
     fn launches_most(&self, trace: &Trace, events: &[Event]) -> bool {
         let (mut inside, mut between) = (0, 0);
-        for time in events.iter().filter_map(|event| event.launch).map(|launch| launch.start(trace)) {
+        for time in events.iter().filter_map(|event| event.launch()).map(|launch| launch.start(trace)) {
             let started = self.ranges.partition_point(|range| range.start <= time);
             match self.ranges[..started].last() {
                 Some(range) if time <= range.end => inside += 1,

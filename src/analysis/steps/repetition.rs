@@ -57,7 +57,7 @@ fn replays(trace: &Trace, events: &[Event]) -> Vec<Replay> {
     let mut index_of: FxHashMap<Launch, usize> = FxHashMap::default();
     let mut replays = Vec::new();
     for (first, event) in events.iter().enumerate() {
-        let Some(launch) = event.launch else { continue };
+        let Some(launch) = event.launch() else { continue };
         let call = trace.threads[launch.thread].calls.name[launch.row];
         if kinds.get(call, || CallKind::of(&trace.strings[call])) == CallKind::GraphLaunch {
             let index = *index_of.entry(launch).or_insert(replays.len());

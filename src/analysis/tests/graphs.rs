@@ -40,6 +40,27 @@ fn a_replay_takes_the_shapes_of_the_smallest_capture_that_holds_its_batch() {
 }
 
 #[test]
+fn each_replay_finds_its_own_graph_among_many_that_share_kernels() {
+    let mut captures = Script::h100();
+    for (graph, last) in ["first", "second", "second", "third"].into_iter().enumerate() {
+        captures.annotation(&format!("capture_8_mode{graph}"), |script| {
+            script.call("hipStreamBeginCapture", 1.0);
+            for kernel in ["shared", last] {
+                script.op_with(&format!("{kernel}_of_{graph}"), "bf16[8,64]", |script| {
+                    script.call_with("hipLaunchKernel", 1.0, json!({"kernel": kernel}));
+                });
+            }
+            script.call("hipStreamEndCapture", 1.0);
+        });
+    }
+    let captures = [("captures.json", &captures.json()[..])];
+    let replayed = |last| replay(8, &[("shared", 30.0), (last, 10.0)], &captures);
+    assert_eq!(rows(&replayed("third")), [("shared_of_3", 1, 30.0), ("third_of_3", 1, 10.0)]);
+    assert_eq!(rows(&replayed("second")), [("shared_of_1", 1, 30.0), ("second_of_1", 1, 10.0)]);
+    assert_eq!(replayed("fourth").scope.files, ["trace.json"]);
+}
+
+#[test]
 fn kernels_in_another_order_are_paired_by_name() {
     let report = replay(8, &[KERNELS[1], KERNELS[0]], &[("8.json", &capture(8, true))]);
     assert_eq!(rows(&report), [("aten::mm", 1, 30.0), ("aten::relu", 1, 10.0)]);

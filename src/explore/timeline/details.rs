@@ -100,7 +100,7 @@ impl Details {
         if clipped != 0 {
             self.add_fact("Beyond the window", duration(clipped as f64));
         }
-        if let Some(launch) = event.launch {
+        if let Some(launch) = event.launch() {
             let delay = recorded.start - launch.start(trace);
             if delay >= 0 {
                 self.add_fact("After its launch", duration(delay as f64));
@@ -118,7 +118,7 @@ impl Details {
 
     /// Adds the op, module and line of Python that launched a GPU event.
     fn describe_origin(&mut self, ExploreContext { trace, whole, .. }: ExploreContext, event: &Event) {
-        if let Some(call) = event.call {
+        if let Some(call) = event.call() {
             let signature = &whole.rows[whole.calls[call].row];
             if !signature.synthetic {
                 self.add_fact("Operation", signature.name.clone());
@@ -129,7 +129,7 @@ impl Details {
             }
             self.add_fact("Arguments", signature.args.describe().join(" · "));
         }
-        if let Some(node) = event.node {
+        if let Some(node) = event.node() {
             let origin = whole.origins.describe(trace, &whole.tree, node);
             self.add_fact("Module", origin.module.unwrap_or_default());
             self.add_fact("Source", origin.caller.or(origin.source).unwrap_or_default());
@@ -139,7 +139,8 @@ impl Details {
     /// Adds a GPU event's row, efficiency and finding in the report, if the event is in the analysed range.
     fn link_to_report(&mut self, ExploreContext { part, report, .. }: ExploreContext, event: &Event) {
         let Ok(index) = part.events.binary_search_by_key(&event.row, |event| event.row) else { return };
-        if let Some(operation) = part.events[index].call.and_then(|call| report.operations.get(part.calls[call].row)) {
+        if let Some(operation) = part.events[index].call().and_then(|call| report.operations.get(part.calls[call].row))
+        {
             if let Some(efficiency) = operation.efficiency_percent
                 && !operation.anomaly
             {
@@ -163,7 +164,7 @@ impl Details {
         let calls = calls_before(self.point.time)..calls_before(self.end);
         let (mut count, mut time) = (0, 0.0);
         for (row, event) in whole.events.iter().enumerate() {
-            if event.launch.is_some_and(|launch| launch.thread == thread && calls.contains(&launch.row)) {
+            if event.launch().is_some_and(|launch| launch.thread == thread && calls.contains(&launch.row)) {
                 count += 1;
                 time += event.duration() as f64;
                 if count <= MAX_ARROWS {

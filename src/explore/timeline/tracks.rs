@@ -120,7 +120,7 @@ impl Tracks {
         let mut launches = vec![0_u64; trace.threads.len()];
         for (row, event) in whole.events.iter().enumerate() {
             streams.entry(event.stream).or_default().push(row);
-            if let Some(launch) = event.launch {
+            if let Some(launch) = event.launch() {
                 launches[launch.thread] += 1;
             }
         }
@@ -196,7 +196,7 @@ impl Tracks {
     /// The arrow to the event at this row of the whole window, if the event has a launch.
     pub fn arrow(&self, context: ExploreContext, row: usize) -> Option<Arrow> {
         let event = &context.whole.events[row];
-        let launch = event.launch?;
+        let launch = event.launch()?;
         Some(Arrow {
             launch: self.find(TrackSource::Calls(launch.thread), launch.row, launch.start(context.trace))?,
             work: self.find(TrackSource::Stream(event.stream), row, event.start)?,

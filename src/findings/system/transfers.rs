@@ -55,7 +55,7 @@ impl Transfers {
                 found.pageable += u64::from(pageable);
                 let added = busy.add(event.interval());
                 found.time += analysis.steady.length_of(Interval::new(event.end - added, event.end));
-                if let Some(call) = event.call {
+                if let Some(call) = event.call() {
                     *by_row.entry(analysis.calls[call].row).or_default() += event.duration();
                 }
             }

@@ -49,8 +49,8 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
     for kernel in &transposes {
         edits.push(kernel.scaled(TRANSPOSES_KEPT));
         // The host time before an op's first kernel is the op's own dispatch, which stays.
-        let is_first = kernel.index.checked_sub(1).is_none_or(|before| events[before].call != kernel.event.call);
-        edits.extend((!is_first && kernel.event.call.is_some()).then_some(Edit::MergeEvent(kernel.index)));
+        let is_first = kernel.index.checked_sub(1).is_none_or(|before| events[before].call() != kernel.event.call());
+        edits.extend((!is_first && kernel.event.call().is_some()).then_some(Edit::MergeEvent(kernel.index)));
     }
     let is_3d = matches!(lead.work(), Some(Work::Convolution { kernel, .. }) if kernel.len() == 3);
     let format = if is_3d { "channels_last_3d" } else { "channels_last" };

@@ -91,7 +91,7 @@ pub(super) fn plan(inputs: &Inputs) -> Option<Plan> {
     for chain in &chains {
         let by_count = factor_by_count(chain);
         for (position, kernel) in chain.iter().enumerate() {
-            let known = kernel.event.call.and_then(|call| from_bytes.get(&call));
+            let known = kernel.event.call().and_then(|call| from_bytes.get(&call));
             edits.push(
                 kernel.scaled(
                     known.map_or(by_count, |factor| SPREAD_WITH_SHAPES.map(|spread| (spread * factor).min(1.0))),

@@ -96,7 +96,7 @@ fn wait_seen_once(inputs: &Inputs) -> Option<Question> {
     let time = match analysis.one_off_gap() {
         Some(gap) if gap.cause == Cause::DataLoading && steps < ENOUGH_STEPS => gap.length(),
         _ if steps == 1 && analysis.chosen.is_none() => {
-            let (thread, mut parts) = (analysis.events.first()?.launch?.thread, Vec::new());
+            let (thread, mut parts) = (analysis.events.first()?.launch()?.thread, Vec::new());
             analysis.idle.activities.split(thread, Interval::new(0, analysis.window.start), &mut parts);
             parts.iter().filter(|part| part.cause == Cause::DataLoading).map(|part| part.time).sum()
         }

@@ -37,7 +37,7 @@ fn assess(inputs: &Inputs) -> Option<Assessment> {
     context.device?.peak(Unit::Matrix, Precision::Fp8)?;
     let is_in_prefill = |each: &MathKernel| {
         let tokens =
-            each.kernel.event.launch.and_then(|launch| context.analysis.serving.at(launch.start(context.trace)));
+            each.kernel.event.launch().and_then(|launch| context.analysis.serving.at(launch.start(context.trace)));
         each.family == Family::Gemm && tokens.is_some_and(|tokens| tokens.prefill.q >= MIN_TOKENS)
     };
     let gemms = math_kernels(inputs).into_iter().filter(is_in_prefill).map(|each| each.kernel);

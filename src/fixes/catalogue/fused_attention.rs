@@ -106,7 +106,7 @@ fn factor_on_gemms(instance: &Instance) -> Estimate {
 
 fn is_inside_sdpa(inputs: &Inputs, kernel: &StepEvent) -> bool {
     let (trace, tree) = (inputs.context.trace, &inputs.context.analysis.tree);
-    let mut ancestors = kernel.event.node.into_iter().flat_map(|node| tree.ancestry(node));
+    let mut ancestors = kernel.event.node().into_iter().flat_map(|node| tree.ancestry(node));
     ancestors.any(|node| trace.strings[tree.nodes[node].name] == *"aten::scaled_dot_product_attention")
 }
 

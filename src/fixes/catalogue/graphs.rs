@@ -137,7 +137,7 @@ impl Launches {
         let trace = inputs.context.trace;
         let mut kinds = TextMemo::new(&trace.strings);
         let (mut eager, mut replayed) = (0, 0);
-        for call in inputs.step.events().filter_map(|each| each.event.launch).map(|launch| launch.call(trace)) {
+        for call in inputs.step.events().filter_map(|each| each.event.launch()).map(|launch| launch.call(trace)) {
             match kinds.get(call.name, || CallKind::of(&trace.strings[call.name])) {
                 CallKind::GraphLaunch => replayed += 1,
                 CallKind::KernelLaunch => eager += 1,
@@ -150,12 +150,12 @@ impl Launches {
 
 /// The code that makes the launches of one step.
 fn launching_code(inputs: &Inputs) -> Option<String> {
-    let (trace, first) = (inputs.context.trace, inputs.step.kernels().find(|kernel| kernel.event.launch.is_some())?);
-    let thread = first.event.launch?.thread;
+    let (trace, first) = (inputs.context.trace, inputs.step.kernels().find(|kernel| kernel.event.launch().is_some())?);
+    let thread = first.event.launch()?.thread;
     let launches = || {
         let of_step = inputs.step.kernels().filter(|kernel| kernel.step() == first.step());
         of_step
-            .filter_map(|kernel| kernel.event.launch)
+            .filter_map(|kernel| kernel.event.launch())
             .filter(|launch| launch.thread == thread)
             .map(|launch| launch.start(trace))
     };

@@ -48,7 +48,7 @@ fn scope(inputs: &Inputs) -> String {
         }
         let main = by_precision.into_iter().max_by(|(_, a), (_, b)| a.total_cmp(b));
         parts.extend(main.map(|(precision, _)| precision.name().to_owned()));
-        let tokens = largest.event.launch.and_then(|launch| analysis.serving.at(launch.start(context.trace)));
+        let tokens = largest.event.launch().and_then(|launch| analysis.serving.at(launch.start(context.trace)));
         parts.extend(tokens.and_then(|tokens| match Phase::of(tokens)? {
             Phase::Decode => Some(format!("decode, batch {}", tokens.decode.requests)),
             phase => Some(format!("{}, {}", phase.name(), counted(batch_size(tokens), "token"))),

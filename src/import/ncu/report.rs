@@ -259,7 +259,8 @@ impl Importer {
 
 impl Metric {
     fn read(message: Value) -> Self {
-        let [name_id, value, first_instance] = message.fields().pick([metric::NAME_ID, metric::VALUE, metric::INSTANCES]);
+        let [name_id, value, first_instance] =
+            message.fields().pick([metric::NAME_ID, metric::VALUE, metric::INSTANCES]);
         let mut instances = Vec::new();
         for part in first_instance.iter().flat_map(|_| message.all(metric::INSTANCES)) {
             if let Some(name) = part.get(instance::ID).find(metric_value::TEXT)
@@ -271,7 +272,9 @@ impl Metric {
         Self {
             name_id: name_id.map_or(0, Value::number),
             number: value.and_then(number),
-            text: value.and_then(|value| value.find(metric_value::TEXT)).map_or_else(String::new, |text| text.text().into()),
+            text: value
+                .and_then(|value| value.find(metric_value::TEXT))
+                .map_or_else(String::new, |text| text.text().into()),
             instances,
         }
     }

@@ -6,7 +6,7 @@ use crate::import::csv::CsvImporter;
 use crate::import::format::Format;
 use crate::import::{Imported, Refusal};
 use crate::input::csv::{Column, Header, MissingColumn, Row, Rows};
-use crate::trace::{Geometry, KernelTable, Vendor};
+use crate::trace::{Geometry, KernelTable, LaunchStats, TextMap, Vendor};
 
 pub const FORMAT: Format = Format::csv::<KernelSummary>();
 
@@ -15,6 +15,9 @@ const MAX_INSTANCES: i64 = 1 << 40;
 
 struct KernelSummary {
     table: KernelTable,
+    /// The kernels in order of appearance, and the place of each name among them.
+    kernels: Vec<(String, LaunchStats)>,
+    places: TextMap<usize>,
     total: UnitColumn,
     instances: Column,
     name: Column,
@@ -29,7 +32,8 @@ impl Rows for KernelSummary {
             return Ok(None);
         }
         let table = KernelTable::new("an Nsight Systems kernel summary", Some(Vendor::Nvidia));
-        Ok(Some(Self { table, total: total?, instances: header.require("Instances")?, name: header.require("Name")? }))
+        let (total, instances, name) = (total?, header.require("Instances")?, header.require("Name")?);
+        Ok(Some(Self { table, kernels: Vec::new(), places: TextMap::default(), total, instances, name }))
     }
 
     fn row(&mut self, row: Row) {
@@ -40,14 +44,21 @@ impl Rows for KernelSummary {
             self.table.unreadable_rows += 1;
             return;
         };
-        let stats = self.table.launches.entry((name.into_owned(), Geometry::default())).or_default();
+        let place = self.places.get_or_insert_with(name.as_bytes(), || {
+            self.kernels.push((name.to_string(), LaunchStats::default()));
+            self.kernels.len() - 1
+        });
+        let (_, stats) = &mut self.kernels[place];
         stats.count = stats.count.saturating_add(instances as u64);
         stats.nanos.add(total / instances as f64, instances as f64);
     }
 }
 
 impl CsvImporter for KernelSummary {
-    fn finish(self: Box<Self>, cut_short: bool) -> Result<Imported, Refusal> {
+    fn finish(mut self: Box<Self>, cut_short: bool) -> Result<Imported, Refusal> {
+        for (name, stats) in self.kernels {
+            self.table.launches.insert((name, Geometry::default()), stats);
+        }
         finish_table(self.table, cut_short)
     }
 }

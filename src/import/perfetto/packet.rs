@@ -39,7 +39,9 @@ impl<'a> Packet<'a> {
                 trace_packet::TRACK_DESCRIPTOR => packet.track_descriptor = packet.track_descriptor.or(Some(value)),
                 trace_packet::RENDER_STAGE => packet.render_stage = packet.render_stage.or(Some(value)),
                 trace_packet::CHROME_EVENTS => packet.chrome_events = packet.chrome_events.or(Some(value)),
-                trace_packet::COMPRESSED_PACKETS => packet.compressed_packets = packet.compressed_packets.or(Some(value)),
+                trace_packet::COMPRESSED_PACKETS => {
+                    packet.compressed_packets = packet.compressed_packets.or(Some(value))
+                }
                 _ => {}
             }
         }

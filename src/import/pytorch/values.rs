@@ -6,6 +6,7 @@ use hashbrown::HashTable;
 
 use super::event::{Event, Field};
 use crate::import::json::{self, Cursor, Decoded, Quotes, Scalars, TokenKind};
+use crate::import::numbers::times;
 use crate::simd;
 use crate::trace::limits::MAX_TRANSFER_SIZE;
 use crate::trace::{CollectiveArgs, Geometry, ImportIssue, RecordId, Shape, Strings, TextId, Trace, hash_bytes, widen};
@@ -169,10 +170,10 @@ pub fn geometry(trace: &mut Trace, event: Event) -> RecordId<Geometry> {
         let parts = event.raw(field).split(|byte| !matches!(byte, b'0'..=b'9' | b'.')).filter(|part| !part.is_empty());
         parts.filter_map(json::identifier)
     };
-    let volume = |field| sizes(field).reduce(u64::saturating_mul).unwrap_or(0);
+    let volume = |field| sizes(field).reduce(times).unwrap_or(0);
     let (mut blocks, mut axes) = (None, [None; 3]);
     for (axis, size) in sizes(Field::Grid).enumerate() {
-        blocks = Some(size.saturating_mul(blocks.unwrap_or(1)));
+        blocks = Some(times(size, blocks.unwrap_or(1)));
         axes[axis.min(2)] = (axis < 3).then_some(size);
     }
     trace.geometries.intern(Geometry {

@@ -13,7 +13,8 @@ use crate::import::Refusal;
 use crate::import::assembler::{Assembler, GpuActivity, ThreadId, Times};
 use crate::import::numbers::{u32_or_zero, volume};
 use crate::trace::{
-    CopySizes, DeviceRecord, Geometry, GpuKind, OpKind, RecordedOp, RecordedWork, Shape, Strings, TextId, TextMap, Trace, Vendor,
+    CopySizes, DeviceRecord, Geometry, GpuKind, OpKind, RecordedOp, RecordedWork, Shape, Strings, TextId, TextMap,
+    Trace, Vendor,
 };
 
 /// The most that any GPU allots to a thread or a block. ROCm's collector leaves these fields uninitialised.
@@ -78,13 +79,21 @@ impl Default for Planes {
 }
 
 impl Planes {
+    /// Makes room for the events of a line.
+    pub fn reserve(&mut self, line_kind: LineKind, events: usize) {
+        if let LineKind::TpuOps { device } = line_kind {
+            self.tpu_ops.entry(device).or_default().reserve(events);
+        }
+    }
+
     pub fn add(&mut self, line_kind: LineKind, event: &impl Event) {
         match line_kind {
             LineKind::Host { thread } => self.add_host(thread, event),
             LineKind::GpuStream { device, stream } => self.add_gpu(device, stream, event),
             LineKind::TpuOps { device } => {
                 let Description { name, kind, bytes } = self.describe(event);
-                let is_control_flow = matches!(&*event.text(Statistic::HloCategory), "" | "while" | "conditional" | "call");
+                let is_control_flow =
+                    matches!(&*event.text(Statistic::HloCategory), "" | "while" | "conditional" | "call");
                 let Times { start, end } = event.times();
                 let op =
                     TpuOp { start: start.unwrap_or(-1), end: end.unwrap_or(-1), name, kind, bytes, is_control_flow };
@@ -139,7 +148,8 @@ impl Planes {
 
     /// Names an op, and notes its work under that name.
     fn describe(&mut self, event: &impl Event) -> Description {
-        let flops = event.number(Statistic::ModelFlops).filter(|&flops| flops > 0).or_else(|| event.number(Statistic::Flops));
+        let flops =
+            event.number(Statistic::ModelFlops).filter(|&flops| flops > 0).or_else(|| event.number(Statistic::Flops));
         let (name, text) = (event.name(), event.instruction());
         let key = InstructionKey {
             name: self.instruction_texts.intern(&name),
@@ -201,7 +211,7 @@ impl Planes {
     }
 
     pub fn finish(mut self) -> Result<Trace, Refusal> {
-        for (device, mut ops) in self.tpu_ops {
+        for (device, mut ops) in self.tpu_ops.into_iter().filter(|(_, ops)| !ops.is_empty()) {
             self.assembler.trace.copy_sizes = CopySizes::OnWait;
             if self.assembler.trace.devices.iter().all(|record| record.id != Some(device)) {
                 let record = DeviceRecord { id: Some(device), vendor: Some(Vendor::Google), ..Default::default() };

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::planes::Planes;
 use super::Plane;
+use super::planes::Planes;
 use super::xplane_event::{EventDecoder, METADATA_NAME, known_number};
 use crate::import::format::{Format, FormatImporter};
 use crate::import::{Imported, Refusal};
@@ -34,6 +34,9 @@ const EVENT: FieldId = FieldId { depth: 2, number: 4 };
 // The fields of the messages that are held whole.
 const MAP_KEY: u64 = 1;
 const MAP_VALUE: u64 = 2;
+
+/// Events are held in blocks, so that holding more never copies them. This leaves room below a power of two.
+const BLOCK_BYTES: usize = 250 << 10;
 
 /// Whether a stream starts with a plane that has a name such as `/device:TPU:0`, after an optional id.
 fn recognise(start: &[u8]) -> bool {
@@ -74,14 +77,24 @@ struct Line {
     id: u64,
     name: String,
     start: i64,
-    /// The encoded events, one after another.
-    events: Vec<u8>,
-    lengths: Vec<u32>,
+    /// The encoded events, as the fields of messages of about [`BLOCK_BYTES`].
+    blocks: Vec<Vec<u8>>,
+    event_count: usize,
 }
 
 impl Line {
     fn is_read(&self, plane: Plane) -> bool {
-        !self.lengths.is_empty() || plane.line_kind(self.id, &self.name).is_some()
+        self.event_count > 0 || plane.line_kind(self.id, &self.name).is_some()
+    }
+
+    fn hold(&mut self, event: &[u8]) {
+        if self.blocks.last().is_none_or(|block| block.len() >= BLOCK_BYTES) {
+            self.blocks.push(Vec::new());
+        }
+        if let Some(block) = self.blocks.last_mut() {
+            protobuf::write_field(block, EVENT.number, &[event]);
+        }
+        self.event_count += 1;
     }
 }
 
@@ -113,8 +126,7 @@ impl Visitor for Space {
             LINE_NAME => line.name = value.text().into_owned(),
             LINE_START => line.start = value.number() as i64,
             EVENT => {
-                line.events.extend_from_slice(value.bytes());
-                line.lengths.push(value.bytes().len() as u32);
+                line.hold(value.bytes());
                 plane.event_count += 1;
             }
             _ => {}
@@ -140,9 +152,11 @@ impl OpenPlane {
         }
         for line in lines {
             let Some(line_kind) = kind.line_kind(line.id, &line.name) else { continue };
-            let mut rest = &line.events[..];
-            for event in line.lengths.iter().filter_map(|&length| rest.split_off(..length as usize)) {
-                decoder.add(planes, line_kind, line.start, Value::Bytes(event));
+            planes.reserve(line_kind, line.event_count);
+            for block in line.blocks {
+                for event in Value::Bytes(&block).all(EVENT.number) {
+                    decoder.add(planes, line_kind, line.start, event);
+                }
             }
         }
     }

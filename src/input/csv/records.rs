@@ -25,6 +25,7 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
+    #[inline(always)]
     pub fn cell(self, index: usize) -> &'a [u8] {
         let Some(&end) = self.ends.get(index) else { return &[] };
         self.text[index.checked_sub(1).map_or(0, |before| self.ends[before])..end].trim_ascii()

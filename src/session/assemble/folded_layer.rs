@@ -97,7 +97,7 @@ impl Folder<'_> {
 
     fn describe(&self, layer: &FoundLayer, position: usize, time: Nanos, is_backward: bool) -> LayerKernel {
         let (Context { trace, analysis, .. }, event) = (self.context, self.event(position));
-        let row = event.call.map(|call| analysis.calls[call].row);
+        let row = event.call().map(|call| analysis.calls[call].row);
         let label = row.and_then(|row| analysis.rows[row].inferred.as_ref());
         let name = &trace.strings[event.name];
         let role = match (label, self.layers.classes[position]) {

@@ -161,7 +161,7 @@ pub fn serving(context: &Context) -> Vec<ServingPhase> {
     }
     let mut busy: BTreeMap<usize, intervals::UnionLength> = BTreeMap::new();
     for event in &context.analysis.events {
-        if let Some(step) = event.launch.and_then(|launch| steps.index_at(launch.start(context.trace))) {
+        if let Some(step) = event.launch().and_then(|launch| steps.index_at(launch.start(context.trace))) {
             busy.entry(step).or_default().add(event.interval());
         }
     }

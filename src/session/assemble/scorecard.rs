@@ -40,7 +40,7 @@ impl StepWork {
         let (analysis, mut work) = (context.analysis, Self::default());
         for (position, &index) in sample.events.iter().enumerate() {
             let event = &analysis.events[index];
-            let Some(call) = event.call.map(|call| &analysis.calls[call]) else { continue };
+            let Some(call) = event.call().map(|call| &analysis.calls[call]) else { continue };
             let row = &analysis.rows[call.row];
             let time = if event.lane == Lane::Compute { event.duration() as f64 } else { 0.0 };
             work.time += time;

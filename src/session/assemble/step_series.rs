@@ -70,7 +70,7 @@ fn tokens_by_step(trace: &Trace, analysis: &Analysis) -> Vec<Option<u64>> {
     for (event, &step) in analysis.events.iter().zip(&analysis.steps.of_event) {
         if tokens[step].is_none()
             && analysis.steps.list[step].phase().is_some()
-            && let Some(pass) = event.launch.and_then(|launch| analysis.serving.index_at(launch.start(trace)))
+            && let Some(pass) = event.launch().and_then(|launch| analysis.serving.index_at(launch.start(trace)))
         {
             let pass = analysis.serving.list()[pass];
             tokens[step] = (pass.counts_tokens || pass.tokens.prefill.q == 0).then(|| batch_size(pass.tokens));

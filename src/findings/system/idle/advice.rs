@@ -67,7 +67,7 @@ fn dominant_cause(context: &Context) -> Option<Cause> {
 /// Whether most GPU events share their launch with the one before, as the kernels of a CUDA graph do.
 fn is_mostly_replayed(context: &Context) -> bool {
     let events = &context.analysis.events;
-    let shared = events.windows(2).filter(|pair| pair[0].launch.is_some() && pair[0].launch == pair[1].launch);
+    let shared = events.windows(2).filter(|pair| pair[0].launch().is_some() && pair[0].launch() == pair[1].launch());
     2 * shared.count() > events.len()
 }
 

@@ -118,7 +118,7 @@ fn real_gaps<'a>(context: &Context<'a>) -> impl Iterator<Item = &'a Gap> {
 
 /// The name of the op or frame in which the host spent most of a gap.
 fn host_activity(context: &Context, gap: &Gap) -> Option<String> {
-    let thread = context.analysis.events.get(gap.next)?.launch?.thread;
+    let thread = context.analysis.events.get(gap.next)?.launch()?.thread;
     let name = gaps::busiest_span(context.trace, thread, gap.interval())?;
     Some(code(text::short_frame(&context.trace.strings[name])))
 }

@@ -47,6 +47,16 @@ pub async fn next_task() {
     let _ = waiting.await;
 }
 
+/// Waits until the browser has drawn what is on the page now.
+pub async fn next_frame() {
+    let (done, waiting) = futures::channel::oneshot::channel();
+    request_animation_frame(move || {
+        let _ = done.send(());
+    });
+    let _ = waiting.await;
+    next_task().await;
+}
+
 /// Returns the chosen files and empties the input, so that choosing the same file again is another change.
 pub fn take_files(input: &HtmlInputElement) -> Vec<gloo_file::File> {
     let files = input.files().map(|list| gloo_file::FileList::from(list).to_vec()).unwrap_or_default();

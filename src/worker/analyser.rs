@@ -231,11 +231,13 @@ impl Analyser {
     }
 }
 
-/// Analyses the example and keeps nothing. Browsers compile a function when it is first called, and all workers
-/// share the result, so the first real trace need not wait for that.
+/// Analyses the example and keeps nothing. Browsers compile a function when it is first called, and optimise it once it
+/// has run for a while. All workers share the result, so the first real trace need not wait for that.
 pub fn warm_up() -> RequestResult {
+    /// Enough for the loops over events to be optimised.
+    const STEPS: u32 = 12;
     let mut text = Vec::new();
-    example::trace(example::DEFAULT_STEPS).read_to_end(&mut text).map_err(Failure::refused)?;
+    example::trace(STEPS).read_to_end(&mut text).map_err(Failure::refused)?;
     let mut loader = Loader::default();
     loader.begin(example::FILE_NAME);
     loader.feed(&text);

@@ -140,10 +140,15 @@ impl Seek for &FileReader {
             SeekFrom::Current(offset) => self.position().checked_add_signed(offset),
         }
         .ok_or(io::ErrorKind::InvalidInput)?;
-        // An archive of many small files seeks forward a little for each, so keep what still lies ahead.
-        let held = self.block.borrow().length();
-        match position.checked_sub(self.position()).filter(|&step| step <= held.into()) {
-            Some(step) => self.consume(step as u32),
+        // An archive of many small files seeks a little forward for each, and a report a little back for each frame. The
+        // block's buffer holds what lies just behind it too.
+        let block = self.block.borrow().clone();
+        let (buffer_start, end) =
+            (self.position() - u64::from(block.byte_offset()), block.byte_offset() + block.length());
+        match position.checked_sub(buffer_start).filter(|&offset| offset <= end.into()) {
+            Some(offset) => {
+                self.block.replace(Uint8Array::new(&block.buffer()).subarray(offset as u32, end));
+            }
             None => {
                 self.block.replace(Uint8Array::new_with_length(0));
                 self.close_stream();

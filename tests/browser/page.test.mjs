@@ -288,3 +288,21 @@ test("the theme follows the system, repaints the chart, and remembers an overrid
   await page.reload();
   await theme("light");
 });
+
+test("the verdict is drawn before the rest is built, and the downloads come last", async (t) => {
+  const page = await start(t);
+  const frames = await page.evaluateHandle(() => {
+    const seen = new Set();
+    const look = () => {
+      const parts = ["#summary", "#checks", ".heading .actions"].filter((part) => document.querySelector(part));
+      seen.add(parts.join(" "));
+      requestAnimationFrame(look);
+    };
+    look();
+    return seen;
+  });
+  await chooseFiles(page, traceFile([{ size: 1000, us: 100 }]));
+  await waitForReport(page);
+  await page.waitForFunction((seen) => seen.size === 3, frames);
+  assert.deepEqual(await frames.evaluate((seen) => [...seen]), ["", "#summary", "#summary #checks .heading .actions"]);
+});

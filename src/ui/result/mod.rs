@@ -26,7 +26,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 pub use roofline::canvas;
 
-use super::browser::next_task;
+use super::browser::{next_frame, next_task};
 use super::device::DeviceBar;
 use super::explore::{Explore, Navigator};
 use super::frame::{OpenFiles, SecondTrace};
@@ -65,17 +65,17 @@ pub fn ResultPage() -> AnyView {
     .into_any()
 }
 
-/// How many sections the page holds so far. The first report is built over three tasks, to keep each one short: the
-/// first screen, the charts, then the findings and the rest. Later ones replace it at once, so that the reader keeps
-/// their place.
+/// How many sections the page holds so far. The first screen is drawn before anything else is built. The charts and then
+/// the findings follow in a task each, to keep tasks short. Later reports replace the first at once, so that the reader
+/// keeps their place.
 fn sections_due() -> ReadSignal<usize> {
     let before = |next: &Section| SECTIONS.iter().take_while(|section| section.id != next.id).count();
     let (due, set_due) = signal(before(&sections::lever::SECTION));
     spawn_local(async move {
-        for count in [before(&sections::evidence::SECTION), SECTIONS.len()] {
-            next_task().await;
-            set_due.try_set(count);
-        }
+        next_frame().await;
+        set_due.try_set(before(&sections::evidence::SECTION));
+        next_task().await;
+        set_due.try_set(SECTIONS.len());
     });
     due
 }

@@ -1,6 +1,7 @@
 //! Streams the files of many ranks through a few workers, which answer with summaries.
 
 use std::cell::{Cell, RefCell};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use futures::future;
@@ -15,8 +16,10 @@ use crate::worker::message::Message;
 use crate::worker::protocol::{FailedFile, ReadPosition, Request, Role};
 use crate::worker::stopwatch;
 
-/// Each worker holds a whole trace, so this limit bounds the memory.
-const MAX_WORKERS: usize = 4;
+/// Each worker holds a whole trace. So there is one for each core, up to as many as are given this many bytes of files
+/// at once, within these bounds.
+const BYTES_AT_ONCE: u64 = 512 << 20;
+const MOST_WORKERS: RangeInclusive<u64> = 4..=16;
 
 pub struct Pool {
     files: Vec<File>,
@@ -57,14 +60,19 @@ impl Pool {
             started: stopwatch::now(),
             on_progress,
         });
-        let cores = web_sys::window().map_or(1, |window| window.navigator().hardware_concurrency() as usize);
         let mut spare = Some(spare);
-        future::try_join_all((0..cores.clamp(1, MAX_WORKERS)).map(|_| self.work(spare.take(), &progress))).await?;
+        future::try_join_all((0..self.worker_count()).map(|_| self.work(spare.take(), &progress))).await?;
         progress.show(Phase::Analysing);
         let files = file_array(&self.files);
         Ok(Message::from(Request::OpenRanks { role, failed_files: self.failed_files.into_inner() })
             .with(&files)
             .with(&self.indexes))
+    }
+
+    fn worker_count(&self) -> u64 {
+        let cores = web_sys::window().map_or(1, |window| window.navigator().hardware_concurrency() as u64);
+        let largest = self.files.iter().map(|file| file.size()).fold(1, u64::max);
+        cores.clamp(1, (BYTES_AT_ONCE / largest).clamp(*MOST_WORKERS.start(), *MOST_WORKERS.end()))
     }
 
     /// Has one worker take files until none is left. A file that stops its worker is given up, and the next gets a new

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 import { ridgepoint } from "../support/page.mjs";
-import { median, printTable, seconds } from "./figures.mjs";
+import { median, printTable, seconds, timed } from "./figures.mjs";
 import { CACHE, standardTraces } from "./traces.mjs";
 
 const PYTHON = join(CACHE, "hta/bin/python");
@@ -18,9 +18,7 @@ export async function command(settings) {
     const ours = [];
     while (ours.length < settings.runs) {
       theirs.push(Number(execFileSync(PYTHON, [SCRIPT, trace.path], { encoding: "utf8", stdio: "pipe" })));
-      const started = performance.now();
-      ridgepoint("analyze", trace.path);
-      ours.push(performance.now() - started);
+      ours.push(timed(() => ridgepoint("analyze", trace.path)));
     }
     rows.push({
       Trace: `${trace.name}, ${Math.round(trace.bytes / 1e6)} MB`,

@@ -24,3 +24,13 @@ export function printTable(rows) {
   const lines = [headings, headings.map(() => "---"), ...rows.map((row) => headings.map((heading) => row[heading]))];
   console.log(`\n${lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n")}`);
 }
+
+/**
+ * The milliseconds that some work takes.
+ * @param {() => unknown} work
+ */
+export function timed(work) {
+  const started = performance.now();
+  work();
+  return performance.now() - started;
+}

@@ -16,15 +16,16 @@ const FORMATS = [
 
 /** @param {import("./main.mjs").Settings} settings */
 export function formats(settings) {
-  return measureAll(profiles(settings.megabytes), settings.runs);
+  return measureAll(profiles(settings), settings);
 }
 
 /**
  * Each file is unpacked, as its profiler leaves it, and lasts only while it is measured.
- * @param {number[]} megabytes
+ * @param {import("./main.mjs").Settings} settings
  */
-async function* profiles(megabytes) {
-  for (const name of FORMATS) {
+async function* profiles({ megabytes, only = FORMATS }) {
+  for (const name of only) {
+    if (!FORMATS.includes(name)) throw new Error(`"${name}" is not one of ${FORMATS.join(", ")}.`);
     for (const size of megabytes) {
       const folder = await mkdtemp(join(tmpdir(), "ridgepoint-"));
       try {

@@ -5,22 +5,26 @@ import { parseArgs } from "node:util";
 
 import { command } from "./command.mjs";
 import { formats } from "./formats.mjs";
+import { growth } from "./growth.mjs";
+import { nsight } from "./nsight.mjs";
 import { ranks } from "./ranks.mjs";
 import { compare } from "./compare.mjs";
 import { scale } from "./scale.mjs";
 import { speed } from "./speed.mjs";
 import { timeline } from "./timeline.mjs";
 
-/** @typedef {{ megabytes: number[], runs: number, files: string[] }} Settings */
+/** @typedef {{ megabytes: number[], runs: number, files: string[], against?: string, only?: string[] }} Settings */
 
 const PARTS = {
   speed: { run: speed, megabytes: "500", runs: "5" },
   scale: { run: scale, megabytes: "500,5000", runs: "1" },
-  formats: { run: formats, megabytes: "100,400", runs: "1" },
+  formats: { run: formats, megabytes: "400", runs: "1" },
   ranks: { run: ranks, megabytes: "200", runs: "1" },
   compare: { run: compare, megabytes: "500", runs: "3" },
   timeline: { run: timeline, megabytes: "4300", runs: "1" },
   command: { run: command, megabytes: "500", runs: "3" },
+  growth: { run: growth, megabytes: "1", runs: "3" },
+  nsight: { run: nsight, megabytes: "1", runs: "5" },
 };
 
 /** @param {string} text */
@@ -32,14 +36,23 @@ function count(text) {
 function parseCall() {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { megabytes: { type: "string" }, runs: { type: "string" }, "no-build": { type: "boolean" } },
+    options: {
+      megabytes: { type: "string" },
+      runs: { type: "string" },
+      against: { type: "string" },
+      only: { type: "string" },
+      "no-build": { type: "boolean" },
+    },
   });
   const name = Object.hasOwn(PARTS, positionals[0] ?? "") ? positionals.shift() : "speed";
   const part = PARTS[/** @type {keyof PARTS} */ (name)];
+  const located = (/** @type {string} */ path) => resolve(process.env.RIDGEPOINT_CALLED_FROM ?? "", path);
   const settings = {
     megabytes: (values.megabytes ?? part.megabytes).split(",").map(count),
     runs: count(values.runs ?? part.runs),
-    files: positionals.map((file) => resolve(process.env.RIDGEPOINT_CALLED_FROM ?? "", file)),
+    files: positionals.map(located),
+    against: values.against && located(values.against),
+    only: values.only?.split(","),
   };
   return { run: part.run, settings };
 }

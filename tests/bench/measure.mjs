@@ -9,10 +9,13 @@ import { serve } from "../support/server.mjs";
 /** A person takes at least this long to find a file after the page has loaded. */
 const PAUSE_BEFORE_DROP_MS = 1000;
 
-/** Serves the site and starts a browser. Call `close` afterwards. */
-export async function startBench() {
+/**
+ * Serves the site and starts a browser. Call `close` afterwards.
+ * @param {string} [site]
+ */
+export async function startBench(site = SITE) {
   const browser = await launchBrowser();
-  const server = await serve(SITE);
+  const server = await serve(site);
   console.log(`Chromium ${browser.version()}.`);
 
   /**

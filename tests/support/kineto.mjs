@@ -67,16 +67,16 @@ export function transformerFile({ tokens }) {
 }
 
 /**
- * One of four ranks. Each step is 1 ms of compute and 0.1 ms of transfer. Rank 2 is 3 ms late at each of the five.
+ * One of four ranks, or more. Each step is 1 ms of compute and 0.1 ms of transfer. Rank 2 is 3 ms late at each of the five.
  * @param {number} rank
  */
-export function rankFile(rank, name = `rank${rank}.json`) {
+export function rankFile(rank, name = `rank${rank}.json`, ranks = 4) {
   const collective = rank === 2 ? { gapUs: 3000, us: 100 } : { us: 3100 };
   const step = (/** @type {number} */ gapUs) => [
     { us: 1000, gapUs, kernel: `gemm_of_rank_${rank}` },
     { ...collective, op: "c10d::allreduce_", kernel: "ncclDevKernel_AllReduce" },
   ];
   const file = traceFile([20, 300, 70, 510, 140].flatMap(step), { name });
-  const trace = { ...JSON.parse(file.buffer.toString()), distributedInfo: { rank, world_size: 4 } };
+  const trace = { ...JSON.parse(file.buffer.toString()), distributedInfo: { rank, world_size: ranks } };
   return { ...file, buffer: Buffer.from(JSON.stringify(trace)) };
 }

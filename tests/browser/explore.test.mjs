@@ -88,7 +88,8 @@ test("the bar, the timeline, a row and a card lead to one another, and a link re
   await page.getByRole("button", { name: /^Selected: compute finding/ }).waitFor();
 
   await chooseFiles(page, traceFile(PRODUCTS, { name: "next.json" }));
-  await page.getByRole("heading", { level: 1, name: "next.json" }).waitFor();
+  // The loading card has the name as its heading too.
+  await page.locator(".report").getByRole("heading", { name: "next.json" }).waitFor();
   assert.equal(await tab(page, "Report").getAttribute("aria-current"), "page");
 });
 

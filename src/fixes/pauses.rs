@@ -8,7 +8,7 @@ use super::step::StepTimes;
 use crate::analysis::Analysis;
 use crate::analysis::copies::{Direction, direction};
 use crate::analysis::gaps::{Cause, Gap};
-use crate::analysis::replay::{ReplayProgram, predicted_steps};
+use crate::analysis::replay::{ReplayProgram, is_predicted, predicted_steps};
 use crate::cost::Lane;
 use crate::trace::{MILLISECOND, Nanos};
 
@@ -63,8 +63,8 @@ pub fn steady_gaps(inputs: &Inputs, counts: impl Fn(&Gap) -> bool) -> Vec<Gap> {
     let analysis = inputs.context.analysis;
     let steps = predicted_steps(&analysis.steps);
     let is_steady = |gap: &Gap| {
-        let is_predicted = |step| Some(step) <= steps.last() && steps.binary_search(step).is_ok();
-        analysis.steps.of_event.get(gap.next).is_some_and(is_predicted) && analysis.steady.holds(gap.interval())
+        analysis.steps.of_event.get(gap.next).is_some_and(|&step| is_predicted(&steps, step))
+            && analysis.steady.holds(gap.interval())
     };
     analysis.idle.gaps.iter().copied().filter(|gap| counts(gap) && is_steady(gap)).collect()
 }

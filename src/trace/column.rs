@@ -19,6 +19,13 @@ impl<T> Default for Column<T> {
     }
 }
 
+impl<T> Column<T> {
+    #[inline(always)]
+    pub(super) fn block(&self, block: usize) -> &[T] {
+        self.full.get(block).map_or(&self.last[..], |block| block)
+    }
+}
+
 impl<T: Copy> Column<T> {
     pub fn len(&self) -> usize {
         self.full.len() * BLOCK_ROWS + self.last.len()
@@ -45,11 +52,6 @@ impl<T: Copy> Column<T> {
 
     pub(super) fn block_count(&self) -> usize {
         self.full.len() + 1
-    }
-
-    #[inline(always)]
-    pub(super) fn block(&self, block: usize) -> &[T] {
-        self.full.get(block).map_or(&self.last[..], |block| block)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = T> {
@@ -88,7 +90,7 @@ impl<T> std::ops::Index<usize> for Column<T> {
 
     #[inline(always)]
     fn index(&self, row: usize) -> &T {
-        &self.full.get(row >> BLOCK_BITS).map_or(&self.last[..], |block| block)[row % BLOCK_ROWS]
+        &self.block(row >> BLOCK_BITS)[row % BLOCK_ROWS]
     }
 }
 

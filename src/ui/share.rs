@@ -8,6 +8,7 @@ use web_sys::Element;
 
 use super::browser;
 use super::workspace::Workspace;
+use crate::worker::client::describe_thrown;
 
 #[wasm_bindgen]
 extern "C" {
@@ -20,7 +21,7 @@ fn save(workspace: Workspace, element: Option<Element>, name: &str, format: &'st
     let (Some(element), file) = (element, format!("{name}.{format}")) else { return };
     spawn_local(async move {
         let saved = capture(&element, format).await.and_then(|blob| browser::save(blob.unchecked_ref(), &file));
-        let cause = saved.err().map(|error| js_sys::Object::from(error).to_string());
+        let cause = saved.err().map(|error| describe_thrown(&error));
         workspace.alert.set(cause.map(|cause| format!("{file} could not be saved ({cause}).")));
     });
 }

@@ -101,6 +101,16 @@ impl Workspace {
         self.choose_then(change, move || request_animation_frame(refocus));
     }
 
+    /// Shows another GPU. The step, the range and the filter belonged to the one before, so they are dropped.
+    pub fn choose_gpu(self, gpu: Option<usize>) {
+        self.choose(|options| {
+            options.gpu = gpu;
+            options.step = None;
+            options.range = None;
+            options.filter = None;
+        });
+    }
+
     fn choose_then(self, change: impl FnOnce(&mut Options), when_shown: impl FnOnce() + 'static) {
         self.options.update(change);
         let options = self.options.get_untracked();

@@ -50,6 +50,7 @@ impl<'a> GraphIndex<'a> {
         position: Option<PositionInStep>,
         events: impl Iterator<Item = &'e Event> + Clone,
     ) -> Option<(&CapturedGraph, Vec<usize>)> {
+        // Naming the events is the costly part, and is of no use when no graph has this batch size.
         self.groups.get(&(batch_size, None))?;
         let replayed: Vec<Identity> = events.clone().map(|event| self.identity(event)).collect();
         let is_one_stream = events.map(|event| event.stream).is_sorted_by(|a, b| a == b);

@@ -34,6 +34,11 @@ pub fn predicted_steps(steps: &Steps) -> Vec<usize> {
     predicted
 }
 
+/// Whether a step is among the [`predicted_steps`]. Most steps of a long trace come after them, and need no search.
+pub fn is_predicted(predicted: &[usize], step: usize) -> bool {
+    Some(&step) <= predicted.last() && predicted.binary_search(&step).is_ok()
+}
+
 impl Extent {
     pub fn of(steps: &Steps, checked_events: usize) -> Self {
         let predicted = predicted_steps(steps);

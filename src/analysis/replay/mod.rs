@@ -23,7 +23,7 @@ mod without_launches;
 
 pub use change::Edit;
 pub use estimate::{Case, Estimate};
-pub use extent::predicted_steps;
+pub use extent::{is_predicted, predicted_steps};
 pub use host::HostWaits;
 pub use predict::{Limiter, ReplayResult};
 pub use program::ReplayProgram;

@@ -136,7 +136,7 @@ impl WaitFinder<'_> {
         let index = launched[position];
         let event = &events[index];
         let on_stream = self.by_stream.entry(event.stream).or_default();
-        let launch_end = event.launch().map_or(Nanos::MIN, |launch| launch.call(trace).end);
+        let launch_end = event.launch().map_or(Nanos::MIN, |launch| launch.end(trace));
         let ready = on_stream.last().map_or(launch_end, |&previous| events[previous].end.max(launch_end));
         on_stream.push(index);
 

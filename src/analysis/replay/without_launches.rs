@@ -1,7 +1,7 @@
 //! A prediction for a trace that has no launches to replay. Kernel time saved comes off the step, and gaps stay.
 
 use super::change::{Change, Edit};
-use super::{Case, Limiter, ReplayResult, predicted_steps};
+use super::{Case, Limiter, ReplayResult, is_predicted, predicted_steps};
 use crate::analysis::Analysis;
 use crate::analysis::intervals::UnionLength;
 use crate::cost::Lane;
@@ -9,10 +9,8 @@ use crate::trace::Interval;
 
 pub fn predict_without_launches(analysis: &Analysis, edits: &[Edit], case: Case) -> ReplayResult {
     let steps = predicted_steps(&analysis.steps);
-    let is_predicted = |event: usize| steps.binary_search(&analysis.steps.of_event[event]).is_ok();
-    let latest = steps.last().copied().unwrap_or(0);
-    let events = analysis.steps.of_event.iter().rposition(|&step| step <= latest).map_or(0, |event| event + 1);
-    let events = (0..events).rfind(|&event| is_predicted(event)).map_or(0, |event| event + 1);
+    let of_event = &analysis.steps.of_event;
+    let events = of_event.iter().rposition(|&step| is_predicted(&steps, step)).map_or(0, |event| event + 1);
     let change = Change::new(analysis, events, edits, case);
 
     let (mut kernels, mut communication, mut idle) = (0.0, 0.0, 0.0);
@@ -22,7 +20,7 @@ pub fn predict_without_launches(analysis: &Analysis, edits: &[Edit], case: Case)
         let time = busy.add(event.interval()) as f64 * edit.factor;
         let pause = analysis.steady.length_of(Interval::new(reach, event.start.max(reach)));
         reach = reach.max(event.end);
-        if !is_predicted(index) {
+        if !is_predicted(&steps, of_event[index]) {
             continue;
         }
         if !edit.without_pause {

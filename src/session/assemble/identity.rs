@@ -71,6 +71,7 @@ pub fn identify(context: &Context, coverage: &ModelCoverage) -> ModelIdentity {
 /// part of the kernel time.
 fn name(context: &Context) -> Option<String> {
     let analysis = context.analysis;
+    // Only Python frames name a model, so a trace without them is spared the sums.
     analysis.tree.nodes.iter().find(|node| node.kind == NodeKind::Frame)?;
     // Prefix sums over the host tree's nodes give the kernel time under any node by one subtraction.
     let mut time_before = vec![0; analysis.tree.nodes.len() + 1];

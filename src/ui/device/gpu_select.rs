@@ -21,15 +21,7 @@ fn select(workspace: Workspace, gpus: Vec<GpuChoice>) -> AnyView {
         let label = format!("{} ({})", gpu.label, counted(gpu.events, "event"));
         view! { <option value=index prop:selected=move || selected.get() == index>{label}</option> }
     };
-    let choose = move |event| {
-        let gpu = event_target_value(&event).parse().ok();
-        workspace.choose(|options| {
-            options.gpu = gpu;
-            options.step = None;
-            options.range = None;
-            options.filter = None;
-        });
-    };
+    let choose = move |event| workspace.choose_gpu(event_target_value(&event).parse().ok());
     view! {
         <div class="field">
             <label for="gpu">"GPU"</label>

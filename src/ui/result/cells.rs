@@ -88,14 +88,7 @@ fn linked(value: AnyView, link: &Link) -> AnyView {
 
 fn rank_button(number: AnyView, gpu: usize) -> AnyView {
     let workspace = Workspace::get();
-    let pick = move |_| {
-        workspace.choose(|options| {
-            options.gpu = Some(gpu);
-            options.step = None;
-            options.range = None;
-            options.filter = None;
-        });
-    };
+    let pick = move |_| workspace.choose_gpu(Some(gpu));
     let is_shown = shown_report().scope.selected_gpu == gpu;
     view! {
         <button class="button small" aria-pressed=is_shown.to_string() title="Show the full report for this rank" on:click=pick>
